@@ -1,6 +1,6 @@
 """The one place that validates input. Every error names the argument and the cause."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from numbers import Integral, Real
 from typing import Any
 
@@ -111,18 +111,38 @@ class RankError(ValueError):
 def full_rank_factor(F: Array, weights: Array, name: str) -> Array:
     """Return the triangular R with R'R = F' diag(weights) F, or raise `RankError`.
 
-    QR never forms that product, so raw units such as year and year² keep their accuracy.
+    Forming that product is quick, but loses digits if columns are nearly dependent, as year and
+    year² are. Those are factored by QR, which never forms it.
     """
     rows, d = F.shape
     if d > MAX_COLUMNS:
         raise ValueError(f"{name} has {d:,} columns; the limit is {MAX_COLUMNS:,}")
-    block = max(4096, 8 * d)  # factoring block by block keeps the work in the processor's cache
-    root = np.sqrt(weights)[:, None]
-    factors = [
-        np.linalg.qr(root[i : i + block] * F[i : i + block], mode="r")
-        for i in range(0, rows, block)
-    ]
+    root, size = np.sqrt(weights)[:, None], max(4096, 8 * d)
+
+    def blocks() -> Iterator[Array]:  # each is small enough to stay in the processor's cache
+        return (root[i : i + size] * F[i : i + size] for i in range(0, rows, size))
+
+    with np.errstate(all="ignore"):
+        product = sum((block.T @ block for block in blocks()), np.zeros((d, d)))
+    if _is_well_conditioned(product):
+        return np.linalg.cholesky(product).T
+    factors = [np.linalg.qr(block, mode="r") for block in blocks()]
     R = np.linalg.qr(np.vstack([*factors, np.zeros((d, d))]), mode="r")
+    _require_full_rank(R, name)
+    return R * np.sign(np.diag(R))[:, None]
+
+
+def _is_well_conditioned(product: Array) -> bool:
+    """Whether F'F still has twelve good digits in every direction, whatever the units."""
+    lengths = np.sqrt(product.diagonal())
+    if not 1e-100 < lengths.min() <= lengths.max() < 1e100:
+        return False
+    sizes = np.linalg.eigvalsh(product / lengths / lengths[:, None])
+    return bool(sizes[0] > 1e-4 * sizes[-1])
+
+
+def _require_full_rank(R: Array, name: str) -> None:
+    d = len(R)
     unit_free = R / np.maximum(np.abs(R).max(axis=0), np.finfo(float).tiny)
     tolerance = 1e-13 * np.sqrt(d)
     rank = np.linalg.matrix_rank(unit_free, tol=tolerance)
@@ -135,4 +155,3 @@ def full_rank_factor(F: Array, weights: Array, name: str) -> Array:
         )
         error.column = column
         raise error
-    return R * np.sign(np.diag(R))[:, None]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 from scipy.special import ndtr
 
 from robal_lite.checks import Array, as_matrix, as_probabilities, full_rank_factor
@@ -62,7 +62,12 @@ class Population:
 
     def whiten(self, F: Array) -> Array:
         """Change the basis of rows of features to one in which U is the identity."""
-        return solve_triangular(self.R, F.T, trans="T", check_finite=False).T
+        return F @ self._R_inverse
+
+    @cached_property
+    def _R_inverse(self) -> Array:
+        # For a triangular matrix this is as accurate as solving, and a product is quicker.
+        return dtrtri(self.R)[0]
 
     @cached_property
     def leverage(self) -> Array:

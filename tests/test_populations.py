@@ -88,3 +88,13 @@ def test_the_lazy_names_are_those_of_the_practice_package():
     from robal_lite import practice
 
     assert all(getattr(rl, name) is getattr(practice, name) for name in practice.__all__)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1, 1e170])
+@pytest.mark.parametrize("shift", [0, 10, 40, 100, 1e4])
+def test_leverages_stay_accurate_as_columns_become_dependent(shift, unit):
+    x, q = np.random.default_rng(0).normal(size=9000), np.arange(9000.0)
+    mean = np.average(x, weights=q)
+    closed_form = 1 + (x - mean) ** 2 / np.average((x - mean) ** 2, weights=q)
+    pool = rl.population(rl.line(x + shift) * [1, unit], q)
+    np.testing.assert_allclose(pool.leverage, closed_form, rtol=1e-10)
