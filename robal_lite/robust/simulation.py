@@ -13,7 +13,7 @@ from robal_lite.robust.designs import Design
 
 BLOCK = 100_000  # feature values handled at a time, which bounds the memory
 BATCHES = 512  # runs are summed in this many batches, whose spread gives the standard error
-GUESSES = 2**14  # tabulated quantiles, which spare most draws a search
+FEW_COLUMNS = 8  # up to here, a call to LAPACK for each run costs more than its arithmetic
 MAX_COLUMNS = 200
 MAX_SAMPLE = 50_000_000  # feature values in one run
 MAX_RUNS = 100_000_000
@@ -107,10 +107,12 @@ def simulate(
     runs = as_count(runs, "runs", 2, MAX_RUNS)
     kept, mean, sums = 0, np.zeros(d), np.zeros((min(runs, BATCHES), d, d))
     for errors, covariances in _experiments(design, n, psi, tau, sigma, runs, noise, rng):
-        squares = covariances + errors[:, :, None] * errors[:, None, :]
-        np.add.at(sums, (kept + np.arange(len(errors))) % len(sums), squares)
+        squares = covariances + np.einsum("ki,kj->kij", errors, errors)
         mean += errors.sum(axis=0)
-        kept += len(errors)
+        while len(squares):  # deal the runs out to the batches in turn
+            hands = sums[kept % len(sums) :][: len(squares)]
+            hands += squares[: len(hands)]
+            squares, kept = squares[len(hands) :], kept + len(hands)
     if kept < 2:
         raise ValueError(
             f"n is too small for this design: {runs - kept} of {runs} runs were singular"
@@ -177,9 +179,9 @@ def _experiments(
     F = np.ascontiguousarray(test.whiten(test.F))
     misfit = np.zeros(N) if psi is None else tau * as_vector(psi(test.x), "psi", N)
     misfit = misfit - F @ ((test.q * misfit) @ F)
-    support = np.flatnonzero(design.p)
-    weighted = np.zeros((N, d))
-    weighted[support] = F[support] * design.weights(test.x[support])[:, None]
+    w = np.zeros(N)
+    w[design.p > 0] = design.weights(test.x[design.p > 0])
+    weighted = w[:, None] * F
 
     size, quantile = max(1, BLOCK // (n * d)), _row_quantile(design.p)
     for done in range(0, runs, size):
@@ -188,19 +190,25 @@ def _experiments(
         if drawn:
             y += sigma * rng.standard_normal(y.shape)
         M_inverse, regular = _invert(WF.mT @ F.take(rows, axis=0))
-        L = WF @ M_inverse  # θ̂ − θ = L'y
-        covariances = np.zeros_like(M_inverse) if drawn else sigma**2 * (L.mT @ L)
-        yield (y[:, None] @ L)[regular, 0], covariances[regular]
+        errors = np.einsum("ki,kij->kj", (y[:, None] @ WF)[:, 0], M_inverse)
+        covariances = np.zeros(M_inverse.shape)
+        if sigma and not drawn:
+            L = M_inverse.mT @ WF.mT  # θ̂ − θ = Ly. M⁻¹(F'W²F)M⁻¹ would lose twice the digits.
+            covariances = sigma**2 * (L @ L.mT)
+        yield errors.compress(regular, axis=0), covariances.compress(regular, axis=0)
 
 
 def _row_quantile(p: Array) -> Callable[[Array], Indices]:
     """Map uniform numbers to rows. A rounding error in p can then only move a draw next door."""
     cumulative = np.cumsum(p)
     cumulative /= cumulative[-1]
-    guesses = np.searchsorted(cumulative, np.arange(GUESSES) / GUESSES, side="right")
+    # Tabulate the row at the start of each of many equal cells, which spares most draws a search.
+    cells = 4 << len(p).bit_length()
+    guesses = np.bincount(np.ceil(cumulative * cells).astype(int)).cumsum()
 
     def quantile(u: Array) -> Indices:
-        rows: Indices = guesses.take((u * GUESSES).astype(int))
+        rows: Indices = guesses.take((u * cells).astype(int))
+        rows += cumulative.take(rows) <= u  # a wrong guess is most often one row short
         wrong = cumulative.take(rows) <= u
         rows[wrong] = np.searchsorted(cumulative, u[wrong], side="right")
         return rows
@@ -213,5 +221,18 @@ def _invert(M: Array) -> tuple[Array, np.ndarray]:
     size = np.einsum("kii->k", M)
     # A ridge near rounding level lets one call get through the singular ones too.
     ridge = np.where(size > 0, 1e-14 * size, 1)
-    inverse: np.ndarray = np.linalg.inv(M + ridge[:, None, None] * np.eye(M.shape[1]))
+    np.einsum("kii->ik", M)[:] += ridge
+    inverse: np.ndarray = _gauss_jordan(M) if M.shape[1] <= FEW_COLUMNS else np.linalg.inv(M)
     return inverse, ridge * abs(np.einsum("kii->k", inverse)) < 1e-3
+
+
+def _gauss_jordan(M: Array) -> Array:
+    """Invert a stack of positive definite matrices, taking each step in all of them at once."""
+    A = M.transpose(1, 2, 0).copy()
+    for j in range(len(A)):
+        column = A[:, j].copy()
+        A[:, j] = np.eye(len(A))[:, j, None]  # the inverse grows in the columns already cleared
+        row = A[j] / column[j]
+        A -= column[:, None] * row
+        A[j] = row
+    return A.transpose(2, 0, 1)

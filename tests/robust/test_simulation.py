@@ -153,3 +153,28 @@ def test_a_tiny_change_of_design_keeps_nearly_the_same_runs():
         for each in (p, p * (1 + 1e-4 * np.sin(np.arange(5000))))
     )
     assert np.abs(first - second).max() < 0.01
+
+
+@pytest.mark.parametrize("d", [1, 2, 8, 9])
+def test_each_run_is_a_weighted_fit_to_rows_drawn_by_inversion(d):
+    rng, n, runs = np.random.default_rng(d), 2 * d + 3, 30
+    test = population(rng.normal(size=(400, d)))
+    # Very uneven chances, some of them zero, put many rows in one cell of the table of quantiles.
+    design = make_design(test, rng.random(400) ** 6 * (np.arange(400) % 5 < 3))
+    psi = contamination(test, rng.normal(size=400))
+
+    rng = np.random.default_rng(0)
+    samples, noises = design.sample((runs, n), rng=rng), rng.normal(size=(runs, n))
+    fits, losses = [], []
+    for rows, noise in zip(samples, noises, strict=True):
+        F, w = test.F[rows], design.weights(rows)
+        fits.append(np.linalg.lstsq(np.sqrt(w)[:, None] * F, np.sqrt(w) * (psi(rows) + noise))[0])
+        losses.append(np.trace(test.U @ conditional_mse(F, psi(rows), w=w).mse))
+    np.testing.assert_allclose(simulate_fits(design, n, psi, runs=runs, rng=0), fits, atol=1e-8)
+    assert simulate(design, n, psi, runs=runs, rng=0).total == pytest.approx(np.mean(losses))
+
+
+def test_weights_of_very_different_sizes_leave_the_noise_accurate():
+    design = make_design(line([-1, 1, 1]), [1, 1, 0], q=[1, 1e-8, 1])
+    # Two distinct points are interpolated, whatever their weights, so the error is σ² at each.
+    assert simulate(design, 2, rng=0).total == pytest.approx(1, rel=1e-5)
