@@ -48,6 +48,24 @@ def test_it_agrees_with_the_textbook_rule(name, labelled):
     assert cover.radius == pytest.approx(radii[-1])
 
 
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.integers(0, 10**6), st.sampled_from([1, 3, 30]), st.sampled_from([2, 9, 10**6]))
+def test_rows_that_wait_or_tie_in_a_large_pool_get_their_turn(seed, d, levels):
+    rng = np.random.default_rng(seed)
+    X = 0.3 * rng.integers(levels, size=(9000, d))
+    labelled = rng.choice(9000, rng.integers(20), replace=False)
+    cover = k_center(X, 80, labelled=labelled)
+    np.testing.assert_array_equal(cover.indices, textbook(X, 80, labelled))
+    assert cover.radius == pytest.approx(cdist(X, X[cover.centres]).min(axis=1).max())
+
+
+def test_every_row_can_be_picked():
+    X = pools()["normal"][:2100]
+    cover = k_center(X, 2100)
+    np.testing.assert_array_equal(cover.indices, textbook(X, 2100, []))
+    assert cover.radius == 0
+
+
 def test_it_agrees_with_scikit_activeml():
     X, y = pools()["normal"], np.full(3000, np.nan)
     y[[3, 14, 15]] = 0
