@@ -1,18 +1,21 @@
 """Turns a drawing function into pixels, quickly enough to follow a slider."""
 
-from collections.abc import Callable, Hashable
-from io import BytesIO
+import gc
+import struct
+import zlib
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 from PIL import Image
 
 from robal_lite.checks import as_number
+from robal_lite.teaching.fingerprints import axis_fingerprint, fingerprint, margins_fingerprint
+from robal_lite.teaching.stamps import Stamps
 from robal_lite.teaching.style import RC
 
 WIDTH_INCHES = 6.4
@@ -24,7 +27,7 @@ class Painter:
     """Calls ``draw(fig, **values)`` on a new figure each time, so no frame affects the next.
 
     Three things carry over, for speed alone: the renderer, which caches the shapes of text; the
-    panels' positions, until their limits or labels change; and each axis that would look the same.
+    layout, until a margin may change; and the pixels of each axis and legend that is unchanged.
     """
 
     def __init__(self, draw: Callable[..., Any], height: float) -> None:
@@ -32,68 +35,109 @@ class Painter:
             raise ValueError(f"draw must be a function of a figure and the controls, not {draw!r}")
         self.draw = draw
         self.size = round(WIDTH_INCHES * DPI), round(as_number(height, "height", 1, 20) * DPI)
-        self._renderer = RendererAgg(*self.size, DPI)
-        self._layouts: dict[Hashable, list[Bbox]] = {}
-        self._axes: dict[Hashable, Axis] = {}
+        self._settings: Hashable = None
 
     def image(self, values: dict[str, Any]) -> Image.Image:
         """Draw one frame."""
-        with matplotlib.rc_context(RC):
-            width, height = self.size
-            fig = Figure(figsize=(width / DPI, height / DPI), dpi=DPI, layout="constrained")
-            self.draw(fig, **values)
-            if not (fig.axes or fig.texts):
-                raise ValueError("draw left its figure empty: start with ax = fig.subplots()")
-            self._lay_out(fig)
-            self._reuse_axes(fig)
-            self._renderer.clear()
-            fig.draw(self._renderer)
+        with _collection_postponed(), matplotlib.rc_context(RC):
+            self._paint(values)
         return Image.fromarray(np.asarray(self._renderer.buffer_rgba())).convert("RGB")
 
     def png(self, values: dict[str, Any]) -> bytes:
-        """Draw one frame, and compress it lightly: it does not have far to travel."""
-        buffer = BytesIO()
-        self.image(values).save(buffer, "png", compress_level=1)
-        return buffer.getvalue()
+        """Draw one frame, and compress it without loss."""
+        return _unfiltered_png(self.image(values))
 
-    def _lay_out(self, fig: Figure) -> None:
-        key = _margins_depend_on(fig)
-        engine = fig.get_layout_engine()
-        if key not in self._layouts and engine is not None:
+    def _paint(self, values: dict[str, Any]) -> None:
+        width, height = self.size
+        fig = _Figure(figsize=(width / DPI, height / DPI), dpi=DPI, layout="constrained")
+        self.draw(fig, **values)
+        if not (fig.axes or fig.texts):
+            raise ValueError("draw left its figure empty: start with ax = fig.subplots()")
+        if (settings := fingerprint(dict(matplotlib.rcParams.copy()))) != self._settings:
+            self._start_afresh(settings)
+        canvas = FigureCanvasAgg(fig)
+        canvas.get_renderer = lambda: self._renderer  # type: ignore[method-assign]
+        if fig.has_independent_parts():
+            self._reuse_parts(fig)
+        self._renderer.clear()
+        fig.draw(self._renderer)
+        del canvas.get_renderer
+
+    def _start_afresh(self, settings: Hashable) -> None:
+        self._settings = settings
+        self._renderer = RendererAgg(*self.size, DPI)
+        self._stamps = Stamps()
+        self._layouts: dict[Hashable, list[Any]] = {}
+
+    def _reuse_parts(self, fig: Figure) -> None:
+        margins = margins_fingerprint(fig)
+        looks = {axis: axis_fingerprint(axis) for ax in fig.axes for axis in (ax.xaxis, ax.yaxis)}
+        self._lay_out(fig, (margins, *looks.values()))
+        self._stamps.next_frame()
+        for axis, look in looks.items():
+            self._stamps.stand_in_for(axis, look)
+        for legend in fig.legends:
+            self._stamps.stand_in_for(legend, fingerprint(legend))
+
+    def _lay_out(self, fig: Figure, key: Hashable) -> None:
+        if (engine := fig.get_layout_engine()) is None:
+            return
+        moved: list[Any] = [*fig.axes, *fig.texts]
+        if key not in self._layouts:
             engine.execute(fig)
-            self._layouts[key] = [ax.get_position(original=True) for ax in fig.axes]
+            panels = [ax.get_position(original=True) for ax in fig.axes]
+            self._layouts[key] = [*panels, *(text.get_position() for text in fig.texts)]
         fig.set_layout_engine("none")
-        for ax, position in zip(fig.axes, self._layouts.get(key, []), strict=False):
-            ax.set_position(position)
-
-    def _reuse_axes(self, fig: Figure) -> None:
-        """Making ticks takes a third of a frame's time, so draw the last frame's if they match."""
-        earlier, self._axes = self._axes, {}
-        for ax in fig.axes:
-            for name, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
-                # A second tick exists only if `draw` has touched the ticks, and maybe styled them.
-                if ax.name == "rectilinear" and len(axis.majorTicks) == 1:
-                    key = repr((name, ax.get_position().bounds, ax.viewLim.bounds, _look(axis)))
-                    self._axes[key] = earlier.get(key, axis)
-                    if key in earlier:
-                        axis.draw = earlier[key].draw  # type: ignore[method-assign]
+        for artist, position in zip(moved, self._layouts[key], strict=True):
+            artist.set_position(position)
 
 
-def _look(axis: Axis) -> Hashable:
-    """All that decides how an axis is drawn, read without making its ticks."""
-    major, minor = list(axis.get_majorticklocs()), list(axis.get_minorticklocs())
-    ticks = major, minor, axis.get_major_formatter().format_ticks(major)
-    styles = axis.get_tick_params("major"), axis.get_tick_params("minor"), axis.get_visible()
-    label = axis.label.get_text(), axis.label.get_color(), axis.label.get_fontsize()
-    return repr((axis.get_scale(), ticks, styles, label))
+class _Figure(Figure):
+    """A figure that knows whether one part's look depends on the drawing of another."""
+
+    _has_aligned_labels = False
+
+    def align_xlabels(self, axs: Any = None) -> None:
+        self._has_aligned_labels = True
+        super().align_xlabels(axs)
+
+    def align_ylabels(self, axs: Any = None) -> None:
+        self._has_aligned_labels = True
+        super().align_ylabels(axs)
+
+    def has_independent_parts(self) -> bool:
+        notes = [*self.texts, *(text for ax in self.axes for text in ax.texts)]
+        anchors = [getattr(note, name, "") for note in notes for name in ("xycoords", "anncoords")]
+        return (
+            not (self._has_aligned_labels or self.subfigs)
+            and all(isinstance(anchor, str) for anchor in anchors)
+            and all(ax.name == "rectilinear" for ax in self.axes)
+            and all(ax.get_aspect() == "auto" or ax.get_adjustable() == "box" for ax in self.axes)
+        )
 
 
-def _margins_depend_on(fig: Figure) -> Hashable:
-    """The panels and their axes, and the number of lines of each title and legend."""
-    panels = [
-        (ax.get_position().bounds, ax.viewLim.bounds, _look(ax.xaxis), _look(ax.yaxis))
-        for ax in fig.axes
-    ]
-    titles = [ax.get_title(side) for ax in fig.axes for side in ("left", "center")]
-    lines = [len(text.splitlines()) for text in titles + [t.get_text() for t in fig.texts]]
-    return repr((panels, lines, [len(legend.texts) for legend in fig.legends]))
+@contextmanager
+def _collection_postponed() -> Iterator[None]:
+    """Let a figure die young.
+
+    It is full of cycles, so only the garbage collector frees it. Collections in mid-frame would
+    move it to the oldest generation, and clearing that means 200 ms spent on the whole heap.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _unfiltered_png(image: Image.Image) -> bytes:
+    """Pillow always filters the rows. Left alone, flat colours pack smaller in half the time."""
+    rows = np.pad(np.asarray(image).reshape(image.height, -1), ((0, 0), (1, 0)))  # 0: no filter
+    header = struct.pack(">IIBBBBB", *image.size, 8, 2, 0, 0, 0)  # 8-bit RGB
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.data, 1), b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )

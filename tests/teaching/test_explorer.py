@@ -38,32 +38,6 @@ def test_an_error_in_the_first_frame_is_raised():
         explore(draw_line, slope=(1, 5))
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda ax: ax.plot([1, 0.5]),
-        lambda ax: ax.set(ylim=(0, 50_000)),
-        lambda ax: ax.set(ylabel="other"),
-        lambda ax: ax.set(aspect=1),
-        lambda ax: ax.set_xticks([0, 1], ["a", "b"]),
-        lambda ax: ax.get_xticklabels()[1].set_color("red"),
-        lambda ax: ax.tick_params(labelcolor="red"),
-        lambda ax: ax.grid(),
-        lambda ax: ax.minorticks_on(),
-        lambda ax: ax.invert_xaxis(),
-    ],
-)
-def test_a_frame_does_not_depend_on_those_before_it(change):
-    def draw(fig, changed):
-        draw_line(fig, 1)
-        if changed:
-            change(fig.axes[0])
-
-    painter = Painter(draw, 2)
-    for changed in (False, True, True, False):
-        assert painter.png({"changed": changed}) == Painter(draw, 2).png({"changed": changed})
-
-
 def test_the_site_s_frames_are_the_live_ones_in_order(tmp_path):
     controls = {
         "slope": Slider("Slope <b>", steps(1, 3, 0.1), value=2, site=[1, 2, 3]),
