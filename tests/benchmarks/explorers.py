@@ -2,6 +2,7 @@
 
 import io
 from contextlib import chdir, redirect_stdout
+from itertools import product
 from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -12,6 +13,7 @@ from report import duration, table, verdict
 from timing import once
 
 from robal_lite.course import notebook_paths
+from robal_lite.teaching import Slider
 from robal_lite.teaching.painter import Painter
 
 ALLOWED = 0.2
@@ -26,10 +28,11 @@ def run(options):
     ]
     table(
         "Redrawing an explorer",
-        """From values to PNG bytes. After the first frame, each control goes to a neighbour of its
-        start, to its middle and to both ends. Each setting is drawn once, so that a chapter's
-        cache helps no more than it helps a reader. The median is judged.""",
-        (row(*each) for each in sorted(found, key=lambda each: -median(each[1]))),
+        """From values to PNG bytes, with any garbage collection. After the first frame, each slider
+        goes to a neighbour of its start, and then the controls take every combination of their
+        buttons and of their sliders' ends and middles. Each setting is drawn once, so that a
+        chapter's cache helps no more than it helps a reader. The slowest is judged.""",
+        (row(*each) for each in sorted(found, key=lambda each: -max(each[1]))),
     )
 
 
@@ -58,15 +61,25 @@ def starting_values(controls):
     return {name: control.options[control.default] for name, control in controls.items()}
 
 
-def redraws(painter, controls, quick):
-    start, seconds = starting_values(controls), []
-    painter.png(start)
+def settings(controls):
+    """The texts of the controls at each setting to try. The start comes first, and none twice."""
+    start = {name: control.default for name, control in controls.items()}
+    tried, landmarks = [start], []
     for name, control in controls.items():
-        values, here = list(control.options.values()), list(control.options).index(control.default)
-        positions = {abs(here - 1), 0, len(values) // 2, len(values) - 1} - {here}
-        for position in sorted(positions)[: 1 if quick else None]:
-            seconds.append(once(painter.png, start | {name: values[position]})[0])
-    return seconds
+        texts = list(control.options)
+        if isinstance(control, Slider):
+            tried.append(start | {name: texts[abs(texts.index(control.default) - 1)]})
+            texts = [texts[0], texts[len(texts) // 2], texts[-1]]
+        landmarks.append(texts)
+    return list(dict.fromkeys([*(tuple(each.values()) for each in tried), *product(*landmarks)]))
+
+
+def redraws(painter, controls, quick):
+    seconds = []
+    for texts in settings(controls)[: 2 if quick else None]:
+        values = {k: c.options[text] for (k, c), text in zip(controls.items(), texts, strict=True)}
+        seconds.append(once(painter.png, values)[0])
+    return seconds[1:]
 
 
 def row(name, seconds):
@@ -75,5 +88,5 @@ def row(name, seconds):
         "Settings": len(seconds),
         "Median": duration(median(seconds)),
         "Slowest setting": duration(max(seconds)),
-        **verdict(f"under {duration(ALLOWED)}", median(seconds) < ALLOWED),
+        **verdict(f"under {duration(ALLOWED)}", max(seconds) < ALLOWED),
     }

@@ -11,7 +11,8 @@ from browsing import VIEWPORT, chromium, has_browser, move_to_paint
 from nbformat.v4 import new_code_cell, new_notebook
 from report import duration, table, times, verdict
 
-CHAPTERS = ["01-why-choose", "03-equivalence", "06-minimax-imse"]
+from robal_lite.course import notebook_paths
+
 WAYS = ["with_no_drawing", "with_explore", "with_interact"]
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -19,7 +20,8 @@ KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 def run(options):
     if not has_browser():
         return
-    chapters, moves = (CHAPTERS[:1], 2) if options.quick else (CHAPTERS, 15)
+    chapters = [path.stem for path in notebook_paths()]
+    chapters, moves = (chapters[:1], 2) if options.quick else (chapters, 15)
     table(
         "A slider move in JupyterLab",
         f"""The median of {moves} moves of a chapter's first slider, from key press to paint.
