@@ -1,11 +1,15 @@
 """How much a label is worth asking for: a score per row, where larger means more uncertain."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robal_lite.checks import Array, Indices, Seed, as_choice, as_count, as_matrix, as_vector
 
 METHODS = ("least_confident", "margin", "entropy")
+BLOCK_ENTRIES = 2**17
 
 
 def uncertainty(probabilities: ArrayLike, method: str) -> Array:
@@ -32,11 +36,10 @@ def uncertainty(probabilities: ArrayLike, method: str) -> Array:
     if abs(totals[row] - 1) > 1e-3:
         raise ValueError(f"probabilities must sum to 1, but row {row} sums to {totals[row]:g}")
     if method == "entropy":
-        return np.abs(np.einsum("ij,ij->i", P, np.log(np.maximum(P, np.finfo(float).tiny))))
+        return _by_blocks(_entropy, P)
     if method == "least_confident":
-        return 1 - P[np.arange(len(P)), P.argmax(axis=1)]
-    first, second = _two_largest(P)
-    return 1 - (first - second)
+        return 1 - _by_blocks(_largest, P)
+    return 1 - _by_blocks(_lead, P)
 
 
 def vote_entropy(votes: ArrayLike) -> Array:
@@ -54,9 +57,7 @@ def vote_entropy(votes: ArrayLike) -> Array:
     """
     votes = np.asarray(votes)
     as_matrix(votes if votes.dtype.kind == "f" else np.zeros(votes.shape), "votes")
-    # −Σ share·log(share) over classes is the mean over members of −log(share who agree with it).
-    allies = [(votes == member[:, None]).sum(axis=1) for member in votes.T]
-    return np.log(votes.shape[1] / np.array(allies)).mean(axis=0)
+    return _by_blocks(_disagreement, votes)
 
 
 def ensemble_variance(predictions: ArrayLike) -> Array:
@@ -92,15 +93,43 @@ def top_scores(scores: ArrayLike, n: int = 1, *, rng: Seed = None) -> Indices:
     return np.sort(np.concatenate([above, lucky]))
 
 
-def _two_largest(rows: Array) -> tuple[Array, Array]:
-    """The largest entry of each row of probabilities, and the next."""
-    if rows.shape[1] > 12:
-        others, largest = rows.copy(), (np.arange(len(rows)), rows.argmax(axis=1))
-        others[largest] = 0
-        return rows[largest], others.max(axis=1)
-    # For short rows, going column by column is several times faster.
-    first, second = np.zeros((2, len(rows)))
-    for column in rows.T:
-        np.maximum(second, np.minimum(first, column), out=second)
-        np.maximum(first, column, out=first)
-    return first, second
+def _by_blocks(score: Callable[[np.ndarray], Array], rows: np.ndarray) -> Array:
+    """Score a block of rows at a time, so that the work stays in the processor's cache."""
+    step = 1 + BLOCK_ENTRIES // rows.shape[1]
+    return np.concatenate([score(rows[i : i + step]) for i in range(0, len(rows), step)])
+
+
+def _entropy(P: Array) -> Array:
+    logs = P + np.finfo(float).tiny  # so that 0 log 0 = 0
+    np.log(logs, out=logs)
+    logs *= P
+    return np.abs(logs @ np.ones(P.shape[1]))
+
+
+def _largest(P: Array) -> Array:
+    """P.max(axis=1), which is several times slower unless the rows are very long."""
+    if P.shape[1] <= 20:  # short rows are quicker column by column
+        return reduce(np.maximum, P.T)
+    return np.maximum.reduceat(P.ravel(), np.arange(0, P.size, P.shape[1]))
+
+
+def _lead(P: Array) -> Array:
+    """How far the largest entry of each row is ahead of the next."""
+    if P.shape[1] <= 40:  # column by column, as in `_largest`
+        first, second = np.zeros((2, len(P)))
+        for column in np.ascontiguousarray(P.T):
+            np.maximum(second, np.minimum(first, column), out=second)
+            np.maximum(first, column, out=first)
+        return first - second
+    others, largest = P.copy(), (np.arange(len(P)), P.argmax(axis=1))
+    others[largest] = 0
+    return P[largest] - _largest(others)
+
+
+def _disagreement(votes: np.ndarray) -> Array:
+    """−Σ share·log(share) over classes, as the mean over members of −log(share who agree)."""
+    members, m = np.ascontiguousarray(votes.T), votes.shape[1]
+    allies = np.zeros(members.shape, dtype=np.min_scalar_type(m))
+    for member in members:
+        allies += members == member
+    return np.log(m / np.arange(1, m + 1)).take(allies - 1).mean(axis=0)

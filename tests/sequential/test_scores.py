@@ -7,12 +7,19 @@ from robal_lite.sequential import ensemble_variance, top_scores, uncertainty, vo
 METHODS = ["margin", "least_confident", "entropy"]
 
 
-@pytest.mark.parametrize("classes", [2, 3, 30])
+@pytest.mark.parametrize("classes", [2, 3, 30, 100])
 @pytest.mark.parametrize("method", METHODS)
 def test_uncertainty_agrees_with_scikit_activeml(method, classes):
-    P = np.random.default_rng(0).dirichlet(np.full(classes, 0.3), 200)
+    P = np.random.default_rng(0).dirichlet(np.full(classes, 0.3), 5000)
     expected = pool.uncertainty_scores(P, method=method.replace("margin", "margin_sampling"))
     np.testing.assert_allclose(uncertainty(P, method), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("classes", [3, 30, 100])
+def test_two_classes_that_share_the_lead_leave_no_margin(classes):
+    P = np.asfortranarray(np.eye(classes) + np.roll(np.eye(classes), 1, axis=1)) / 2
+    for method, expected in zip(METHODS, [1, 0.5, np.log(2)], strict=True):
+        np.testing.assert_allclose(uncertainty(P, method), expected)
 
 
 def test_the_three_methods_can_disagree():
@@ -26,8 +33,10 @@ def test_certainty_scores_zero(method):
     np.testing.assert_array_equal(uncertainty([[1]], method), [0])
 
 
-def test_vote_entropy_agrees_with_scikit_activeml():
-    votes = np.random.default_rng(0).integers(4, size=(100, 7))
+@pytest.mark.parametrize("members", [1, 7, 255, 256])
+def test_vote_entropy_agrees_with_scikit_activeml(members):
+    votes = np.random.default_rng(0).integers(4, size=(600, members))
+    votes[0] = 1
     np.testing.assert_allclose(vote_entropy(votes), pool.vote_entropy(votes, range(4)), atol=1e-12)
     assert vote_entropy([list("aabc")])[0] == pytest.approx(1.5 * np.log(2))
 
