@@ -75,13 +75,13 @@ def robust_design(
     nu = as_number(nu, "nu", 0, 1)
     _check_loss(as_choice(estimator, "estimator", ESTIMATORS), loss)
     test = population(F, q)
-    if estimator == "ols":
-        design, converged = ols.minimax_design(test, nu)
-    elif loss == "max_mse":
-        design, converged = max_mse.minimax_design(test, nu)
+    if estimator == "ols" or loss == "max_mse":
+        search = ols.minimax_design if estimator == "ols" else max_mse.minimax_design
+        design, converged = search(test, nu)
+        value = worst_case_loss(design, nu, loss=loss)
     else:
-        design, converged = wls.minimax_design(test, _leverage(make_design(test), loss), nu), True
-    value = worst_case_loss(design, nu, loss=loss)
+        design, value = wls.minimax_design(test, _leverage(make_design(test), loss), nu)
+        converged = True
     return RobustDesign(test, design.p, design.ratio, estimator, nu, value, converged)
 
 

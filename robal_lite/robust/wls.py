@@ -18,17 +18,20 @@ def threshold(leverage: Array, q: Array, nu: float) -> float:
     return float(np.sqrt(np.max((1 - nu) * moment / (nu + (1 - nu) * mass))))
 
 
-def minimax_design(test: Population, leverage_at: Function, nu: float) -> Design:
-    """The design with p/q ∝ max(√ℓ, ℓ/t), which minimises (1 − ν) E_q[ℓq/p] + ν sup ℓq/p."""
-    if nu == 0:
-        return make_design(test, lambda x: np.sqrt(leverage_at(x)))
-    t = threshold(leverage_at(test.x), test.q, nu)
+def minimax_design(test: Population, leverage_at: Function, nu: float) -> tuple[Design, float]:
+    """The design with p/q ∝ max(√ℓ, ℓ/t), and its `worst_case`, which is the least there is."""
+    t = threshold(leverage_at(test.x), test.q, nu) if nu > 0 else None
 
     def shape(x: Array) -> Array:
         leverage = leverage_at(x)
+        if t is None:
+            return np.sqrt(leverage)
         return np.maximum(t * np.sqrt(leverage), leverage)  # times t, because t = 0 at ν = 1
 
-    return make_design(test, shape)
+    design = make_design(test, shape)
+    # If ν > 0, a is capped and some row reaches the cap, so the supremum needs no search.
+    a = exposure(design, leverage_at)(test.x)
+    return design, blend(nu, test.mean(a), float(a.max()))
 
 
 def exposure(design: Design, leverage_at: Function) -> Function:

@@ -138,3 +138,19 @@ def test_the_thesis_s_contaminations_have_their_closed_forms():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("nu", [0, 1e-12, 0.2, 1])
+@pytest.mark.parametrize(
+    ("F", "q", "loss"),
+    [
+        (rl.line, stats.t(7), "imse"),
+        (lambda x: rl.polynomial(x, 3), stats.beta(0.5, 2), "imse"),
+        (lambda x: np.column_stack([np.ones(len(x)), np.exp(-abs(x - 0.3))]), stats.norm(), "imse"),
+        (rl.line, stats.uniform(-1, 2), "max_mse_symmetric"),
+        ([[0, 0], [1, 0], [1, 2], [1, 90]], [1, 2, 3, 0], "imse"),
+    ],
+)
+def test_the_reported_loss_is_what_a_search_for_the_supremum_finds(F, q, loss, nu):
+    design = rl.robust_design(F, nu, q=q, loss=loss)
+    assert design.loss == pytest.approx(rl.worst_case_loss(design, nu, loss=loss), rel=1e-12)
