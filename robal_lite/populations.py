@@ -20,6 +20,7 @@ Function = Callable[[np.ndarray], Array]
 # Nodes are the quantiles at equally spaced normal scores. The trapezoid rule in that variable is
 # accurate to rounding for smooth integrands, and to about 1e-6 for one with a kink.
 NORMAL_SCORES = np.linspace(-10, 10, 4001)
+TAILS, MASSES = ndtr(-abs(NORMAL_SCORES)), np.exp(-(NORMAL_SCORES**2) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Population:
         """The second moments of the features, E_q[f f']."""
         return self.R.T @ self.R
 
-    @property
+    @cached_property
     def domain(self) -> tuple[float, float]:
         """The ends of the distribution's support, or a pool's first and last position."""
         low, high = self.x[[0, -1]] if self.distribution is None else self.distribution.support()
@@ -76,6 +77,8 @@ class Population:
 
     def leverage_at(self, x: ArrayLike) -> Array:
         """ℓ(x) at any points of the domain."""
+        if x is self.x:
+            return self.leverage.copy()
         x = np.atleast_1d(x)
         if self.distribution is None:
             return self.leverage[x]
@@ -87,7 +90,8 @@ class Population:
         if self.distribution is None:
             return float(terms.sum())
         # An endpoint has no mass, and a value may be infinite there and still integrable.
-        terms = terms[~np.isin(self.x, self.domain)]
+        low, high = self.domain
+        terms = terms[(self.x != low) & (self.x != high)]
         total = float(terms.sum())
         return np.inf if max(terms[0], terms[-1]) > 1e-5 * total else total
 
@@ -166,14 +170,14 @@ def _quadrature(features: Function, distribution: Any) -> Population:
             "F is a function, so q must be a continuous scipy.stats distribution in one "
             "variable, such as scipy.stats.norm(); for any other q, pass rows and probabilities"
         )
-    z = NORMAL_SCORES
+    lower = NORMAL_SCORES < 0
     # Upper quantiles come from the survival function, because 1 - 1e-20 rounds to 1.
-    x = np.concatenate([distribution.ppf(ndtr(z[z < 0])), distribution.isf(ndtr(-z[z >= 0]))])
+    x = np.concatenate([distribution.ppf(TAILS[lower]), distribution.isf(TAILS[~lower])])
     low, high = distribution.support()
     inside = (low < x) & (x < high)
     if not inside.any():
         raise ValueError("q has no quantiles: check the distribution's parameters")
-    x, q = x[inside], np.exp(-(z[inside] ** 2) / 2)
+    x, q = x[inside], MASSES[inside]
     for row, end in ((0, low), (-1, high)):
         with np.errstate(all="ignore"):
             if np.isfinite(end) and np.isfinite(features(np.array([end], dtype=float))).all():

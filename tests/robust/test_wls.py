@@ -145,7 +145,7 @@ def test_bad_input_names_its_cause(call, message):
     ("F", "q", "loss"),
     [
         (rl.line, stats.t(7), "imse"),
-        (lambda x: rl.polynomial(x, 3), stats.beta(0.5, 2), "imse"),
+        (lambda x: rl.polynomial(x, 3), stats.beta(2, 3), "imse"),
         (lambda x: np.column_stack([np.ones(len(x)), np.exp(-abs(x - 0.3))]), stats.norm(), "imse"),
         (rl.line, stats.uniform(-1, 2), "max_mse_symmetric"),
         ([[0, 0], [1, 0], [1, 2], [1, 90]], [1, 2, 3, 0], "imse"),
@@ -154,3 +154,9 @@ def test_bad_input_names_its_cause(call, message):
 def test_the_reported_loss_is_what_a_search_for_the_supremum_finds(F, q, loss, nu):
     design = rl.robust_design(F, nu, q=q, loss=loss)
     assert design.loss == pytest.approx(rl.worst_case_loss(design, nu, loss=loss), rel=1e-12)
+
+
+def test_the_leverages_of_the_nodes_are_the_caller_s_to_change():
+    test = rl.population(rl.line, stats.norm())
+    test.leverage_at(test.x)[:] = 0
+    np.testing.assert_allclose(test.leverage_at(test.x), 1 + test.x**2)
