@@ -125,9 +125,9 @@ def full_rank_factor(F: Array, weights: Array, name: str) -> Array:
     with np.errstate(all="ignore"):
         product = sum((block.T @ block for block in blocks()), np.zeros((d, d)))
     if _is_well_conditioned(product):
-        return np.linalg.cholesky(product).T
+        return np.asarray(np.linalg.cholesky(product, upper=True))
     factors = [np.linalg.qr(block, mode="r") for block in blocks()]
-    R = np.linalg.qr(np.vstack([*factors, np.zeros((d, d))]), mode="r")
+    R = np.asarray(np.linalg.qr(np.vstack([*factors, np.zeros((d, d))]), mode="r"))
     _require_full_rank(R, name)
     return R * np.sign(np.diag(R))[:, None]
 

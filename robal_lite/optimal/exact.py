@@ -146,7 +146,8 @@ def exact_design(
     if criterion != "T" and n < len(pool.R) and n < (needed := len(problem.spanning_rows())):
         raise ValueError(f"n is {n}, but it takes {needed} new labels to estimate every parameter")
     merged, share = merge_copies(problem, pool.F)
-    p, floor, g = relax(merged)
+    p, floor, B = relax(merged)
+    g = variances(merged.X, B)
     if method == "search":
         counts = np.rint(n * share(_search(merged, n, p, floor, g, generator) / n))
         rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))

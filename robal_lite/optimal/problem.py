@@ -39,7 +39,7 @@ class Problem:
     @cached_property
     def least_rows(self) -> int:
         """How many of the smallest rows it takes to hold all the weight."""
-        return round(1 / self.room[self.room > 0].min())
+        return max(1, round(1 / self.room[self.room > 0].min()))
 
     def restrict(self, rows: Indices, held: Array | None = None) -> "Problem":
         """The problem on a few rows, with the weights `held` on the others counted as fixed."""
@@ -84,9 +84,26 @@ class Problem:
 
     def fill(self, score: Array) -> Array:
         """The design that fills the highest-scoring rows first. No score may be negative."""
-        rows = highest(np.where(self.room > 0, score, -1), self.least_rows + 1)
-        room, p = self.room[rows], np.zeros(len(score))
-        poured = np.clip(1 - np.cumsum(room) + room, 0, room)
+        return self.pour(highest(np.where(self.room > 0, score, -1), self.least_rows + 1))
+
+    def sweep(self, B: Array, level: float) -> Array:
+        """|xB|² for each row, or just an upper bound where that is below `level`."""
+        g = self.lengths * np.linalg.eigvalsh(B.T @ B)[-1]
+        unsure = np.flatnonzero(g >= level)
+        if 2 * len(unsure) > len(g):
+            return variances(self.X, B)
+        g[unsure] = variances(self.X[unsure], B)
+        return g
+
+    @cached_property
+    def lengths(self) -> Array:
+        """|x|² for each row."""
+        return squared_norms(self.X)
+
+    def pour(self, rows: Indices) -> Array:
+        """The design that fills these rows in turn, until all the weight is used."""
+        room, p = self.room[rows], np.zeros(len(self.room))
+        poured = np.minimum(1 - room.cumsum() + room, room)
         p[rows] = np.where(poured > 1e-9 * room, poured, 0)
         return p
 
@@ -196,6 +213,8 @@ def merge_copies(problem: Problem, F: Array) -> tuple[Problem, Callable[[Array],
 
 def variances(X: Array, C: Array) -> Array:
     """|xC|² for each row x: one sweep of the pool, in blocks that stay in the processor's cache."""
+    if len(X) <= 1024:
+        return squared_norms(X @ C)
     return np.concatenate([squared_norms(X[i : i + 1024] @ C) for i in range(0, len(X), 1024)])
 
 

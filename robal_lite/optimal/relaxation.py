@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from robal_lite.checks import Array, Indices, as_count
-from robal_lite.optimal.newton import Slope, interior_point, slope
+from robal_lite.optimal.newton import interior_point
+from robal_lite.optimal.objectives import Objective, Smooth
 from robal_lite.optimal.problem import (
     Problem,
     constrain,
@@ -15,6 +16,7 @@ from robal_lite.optimal.problem import (
     merge_copies,
     variances,
 )
+from robal_lite.optimal.working_set import NEAR, batch_size, first_guess, misplaced, varied
 from robal_lite.populations import Population, PopulationLike
 
 MAX_ROUNDS = 300
@@ -23,8 +25,6 @@ MAX_PARAMETERS = 300  # the support, and so Newton's system, can grow as d²/2
 ACCURACY = {"E": (1e-4, 1e-7), "G": (1e-6, 1e-7)}
 SMOOTH_ACCURACY = (1e-6, 1e-10)
 ROUGH_GAP = 1e-3  # while rows are still missing, solving more exactly than this is mostly wasted
-UPDATES = 8  # the warm-up's multiplicative updates on its last and smallest set of rows
-KEEP = 0.125  # the share of the rows that survives each cut in the warm-up
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,120 +101,94 @@ def optimal_design(
 
 
 def relax(problem: Problem) -> tuple[Array, float, Array]:
-    """Return the optimal p, a lower bound on the optimal φ, and each row's sensitivity g."""
+    """Return the optimal p, a lower bound on the optimal φ, and the B of the sensitivity |xB|²."""
     room, d = problem.room, problem.X.shape[1]
     if problem.criterion == "T" or room.sum() < 1 + 1e-9:
-        g = variances(problem.X, problem.K.T if problem.criterion == "T" else np.eye(d))
-        return (p := problem.fill(g)), problem.value(p), g
+        B = problem.K.T if problem.criterion == "T" else np.eye(d)
+        return (p := problem.fill(variances(problem.X, B))), problem.value(p), B
     as_count(d, "F's number of columns", 1, MAX_PARAMETERS)
-    if problem.criterion == "G" and problem.least_rows <= 1 and not problem.fixed.any():
-        p, _, g = relax(replace(problem, criterion="D"))  # Kiefer–Wolfowitz
-        return p, d, g
+    if problem.criterion == "G" and problem.least_rows == 1 and not problem.fixed.any():
+        p, _, B = relax(replace(problem, criterion="D"))  # Kiefer–Wolfowitz
+        return p, d, B
     tolerance, final_goal = ACCURACY.get(problem.criterion, SMOOTH_ACCURACY)
-    rough, p, floor, g, K = _generate_rows(problem, tolerance, final_goal)
+    rough, p, floor, B, K = _generate_rows(problem, tolerance, final_goal)
     # Snapping disturbed the other weights a little, so settle them. Keep the result if it holds up.
-    free = np.flatnonzero((p > 0) & (p < room))
+    used = np.flatnonzero(p > 0)
+    free = used[p[used] < room[used]]
     if len(free) > 1 and np.abs(p - rough).sum() > tolerance / 100:
         part = replace(problem.restrict(free, held=p), K=K)
         p[free] = _solve(part, p[free], final_goal, final_goal)[0]
-    clean_floor = floor if problem.criterion in "EG" else _certify(problem, slope(problem, p))[0]
-    if clean_floor < (1 - tolerance) * problem.value(p):
-        return rough, floor, g
-    return p, clean_floor, g
+    clean_floor = floor
+    if problem.criterion not in "EG":  # so that anyone can recompute the bound from p alone
+        clean_floor = _certify(problem, p, Smooth(problem.restrict(used), p[used]))[0]
+    if clean_floor >= (1 - tolerance) * problem.value(p):
+        return p, clean_floor, B
+    return rough, floor, B
 
 
 def _generate_rows(
     problem: Problem, tolerance: float, final_goal: float
 ) -> tuple[Array, Array, float, Array, Array]:
-    """Return p before and after snapping, the bound and g before it, and the K last used.
+    """Return p before and after snapping, the bound and its B, and the K last used.
 
     Few rows carry weight. So solve on a small working set, sweep the pool for rows whose g says
     that they should gain or lose weight, add those, and repeat.
     """
-    X, room, d = problem.X, problem.room, problem.X.shape[1]
-    # The rows to add in each round: more as the support grows, with d and with a budget.
-    batch = 25 + 4 * d + min(d * d // 30, 1000) + min(problem.least_rows // 20, 200)
-    rough, working = _warm_up(problem, batch)
-    p, watched, gap, least = rough, np.zeros(0, np.intp), 0.1, np.inf
-    goal = ROUGH_GAP if len(working) < np.count_nonzero(room) else final_goal
+    X, room, batch = problem.X, problem.room, batch_size(problem)
+    rough, working = first_guess(problem)
+    p, watched, gap, share, least = rough, np.zeros(0, np.intp), 0.1, 1.0, np.inf
+    # Most of a large budget is held still, so what is left to gain is small from the start.
+    rough_gap = ROUGH_GAP * min(1, batch / problem.least_rows)
+    goal = rough_gap if len(working) < np.count_nonzero(room > 0) else final_goal
     for _ in range(MAX_ROUNDS):
         part = problem.restrict(working, held=p)
         if problem.criterion == "G":  # its maximum, too, is taken over a growing set of rows
             v = variances(X, problem.root(rough))
             high = np.flatnonzero(v >= 0.999 * v[watched].max(initial=0))
-            watched = np.union1d(watched, high[_spaced(v[high], 30 + 4 * d)])
+            watched = np.union1d(watched, high[varied(X[high], v[high], batch)])
             part = replace(part, K=X[watched])
-        p[working], here, fading = _solve(part, p[working], gap, goal)
-        (floor, g), value, rough = _certify(problem, here), problem.value(p), p.copy()
-        p[working], gap = _snap(part, p[working], fading), 1 - floor / value
+        p[working], here, fading = _solve(part, p[working], gap, goal, share)
+        rough, value = p.copy(), problem.value(p)
+        p[working] = _snap(part, p[working], fading)
+        floor, g = _certify(problem, p, here)
+        gap = 1 - floor / value
         if gap < tolerance / 2 and goal == final_goal:
             break
         free = np.flatnonzero((p > 0) & (p < room))
         if len(free) and value < least * (1 - goal):  # dropping rows without progress could cycle
             working, least = free, value
-        working = np.union1d(working, _misplaced(g, p, room, batch))
-        goal = final_goal if gap < ROUGH_GAP else min(goal, gap / 100)
-    return rough, p, floor, g, part.K
+        working = np.union1d(working, misplaced(problem, p, g))
+        share = float(p[working] @ g[working]) * value / here.scale
+        goal = final_goal if gap < 30 * rough_gap else min(goal, gap / 100)
+    return rough, p, floor, here.B, part.K
 
 
-def _certify(problem: Problem, here: Slope) -> tuple[float, Array]:
-    """The lower bound on φ that a slope gives, and the sensitivity g of every row."""
-    g = variances(problem.X, here.B)
-    return float(here.scale / (problem.fill(g) @ g + np.square(problem.fixed @ here.B).sum())), g
+def _certify(problem: Problem, p: Array, here: Objective) -> tuple[float, Array]:
+    """The lower bound on φ that B gives, and the sensitivity g of each row that might beat p's."""
+    level = NEAR * variances(problem.X[np.flatnonzero(p > 0)], here.B).min()
+    g = problem.sweep(here.B, level)
+    rivals = np.flatnonzero((g >= level) & (problem.room > 0))
+    best = problem.pour(rivals[highest(g[rivals], problem.least_rows + 1)])
+    return float(here.scale / (best @ g + np.square(problem.fixed @ here.B).sum())), g
 
 
-def _warm_up(problem: Problem, batch: int) -> tuple[Array, Indices]:
-    """Guess a design and a working set by multiplicative updates on ever fewer rows."""
-    rows, enough = np.flatnonzero(problem.room > 0), 3 * batch + 10 * problem.least_rows
-    weights = np.full(len(rows), 1 / len(rows))
-    while len(rows) > batch:
-        part = problem.restrict(rows) if len(rows) < len(problem.X) else problem
-        for _ in range(max(1, UPDATES * enough // max(enough, len(rows)))):
-            weights = _update(part, weights)
-        if len(rows) < 2 * enough:
-            break
-        keep = highest(weights, max(enough, int(KEEP * len(rows))))
-        # The heaviest rows may all point the same way, so keep a few from all over the pool.
-        keep = np.union1d(keep, np.arange(0, len(rows), len(rows) // batch))
-        rows, weights = rows[keep], weights[keep]
-    # Fill the best rows, and leave open those on either side of the last one filled.
-    score = np.zeros(len(problem.X))
-    score[rows] = weights
-    p, ranked = problem.fill(score), rows[highest(weights, len(rows))]
-    edge = np.count_nonzero(p)
-    used = ranked[: edge + 3 * batch // 2]
-    missing = problem.spanning_rows(np.bincount(used, minlength=len(p)) / len(used))
-    working = np.union1d(used[max(0, edge - batch) :], missing)
-    p[working] = p[working].sum() * problem.room[working] / problem.room[working].sum()
-    return p, working
+def _solve(
+    part: Problem, p: Array, gap: float, goal: float, share: float = 1
+) -> tuple[Array, Objective, Array]:
+    """Move p off its bounds, and solve from there.
 
-
-def _update(part: Problem, weights: Array) -> Array:
-    """One multiplicative update: a row grows by its sensitivity, over the design's mean of it."""
-    for _ in range(5 if part.least_rows > 1 else 1):  # capped, they should sum to one
-        weights = weights / np.minimum(weights, part.room).sum()
-    p = np.minimum(weights, part.room)
-    scaled = np.sqrt(p)[:, None] * part.X
-    sizes, axes = np.linalg.eigh(scaled.T @ scaled + part.fixed.T @ part.fixed)
-    C = axes / np.sqrt(np.maximum(sizes, 1e-12 * sizes[-1]))
-    if part.criterion in "DG":
-        gain = variances(part.X, C)
-    else:
-        gain = np.sqrt(variances(part.X, C @ C.T @ part.K.T))
-    return np.clip(weights * gain / (p @ gain or 1), 1e-100, 1e100)
-
-
-def _solve(part: Problem, p: Array, gap: float, goal: float) -> tuple[Array, Slope, Array]:
-    """Move p off its bounds, by as much as the gap warrants, and solve from there."""
-    blend = min(0.5, 3 * max(gap, goal))
+    Rows that hold a small `share` of the information must move a long way to close a gap.
+    """
+    gap = min(max(gap, goal), 1 / 6)
+    blend = 10 * gap / max(share, 20 * gap)
     start = (1 - blend) * p + blend * p.sum() * part.room / part.room.sum()
-    return interior_point(part, start, blend / 3, goal)
+    return interior_point(part, start, gap, goal)
 
 
 def _snap(part: Problem, p: Array, fading: Array) -> Array:
     """Put the weights that are heading for a bound on it, if the others can make up for them."""
     for certainty in (0.4, 0.8, 0.95, 0.999):
-        snapped = np.select(fading > certainty, [0, part.room], p)
+        snapped = np.where(fading[0] > certainty, 0, np.where(fading[1] > certainty, part.room, p))
         excess, freedom = snapped.sum() - p.sum(), snapped * (part.room - snapped)
         if abs(excess) * part.room.max() < freedom.sum():
             snapped -= excess * freedom / freedom.sum()
@@ -224,19 +198,3 @@ def _snap(part: Problem, p: Array, fading: Array) -> Array:
         if np.linalg.norm(part.factor(snapped) @ part.root(p), -2) > 0.3:
             return snapped
     return p
-
-
-def _misplaced(g: Array, p: Array, room: Array, batch: int) -> Indices:
-    """Empty rows that beat a used row, and full rows that a row with room beats."""
-    empty = np.flatnonzero((p == 0) & (room > 0) & (g >= 0.99 * g[p > 0].min()))
-    full = np.flatnonzero((p > 0) & (p == room) & (g <= 1.01 * g[p < room].max()))
-    return np.append(empty[_spaced(g[empty], batch)], full[_spaced(-g[full], batch)])
-
-
-def _spaced(score: Array, count: int) -> Indices:
-    """Mostly the highest scores, but some from far down, since the top may be a single cluster."""
-    order = highest(score, len(score))
-    if len(order) <= count:
-        return order
-    ranks = np.arange(count)
-    return order[ranks + ((len(order) - count) * (ranks / count) ** 8).astype(int)]
