@@ -43,7 +43,9 @@ def rows(chapters, moves):
             page = browser.new_page(viewport=VIEWPORT)
             driver.open_notebook(page, server, name)
             driver.run_all(page)
-            nothing, ours, theirs = (delay(page, way, moves) for way in WAYS)
+            # The three take turns, so that a busy spell slows them alike. The first turn warms up.
+            turns = zip(*(delays(page, way, 1 + moves) for way in WAYS), strict=True)
+            nothing, ours, theirs = map(median, zip(*list(turns)[1:], strict=True))
             page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
             page.close()
             share = (ours - nothing) / (theirs - nothing)
@@ -64,15 +66,15 @@ def notebook(chapter):
     return new_notebook(cells=list(map(new_code_cell, sources)), metadata={"kernelspec": KERNEL})
 
 
-def delay(page, way, moves):
-    """Walk the slider a step at a time, turning at its ends. The first move only warms up."""
-    box = driver.scroll_to(page, way).locator(".jp-Cell-outputArea")
-    box.locator("img, .echo").wait_for()
-    handle, key, seconds = box.locator(".noUi-handle"), "ArrowRight", []
-    for _ in range(1 + moves):
-        now, low, high = (handle.get_attribute(f"aria-value{k}") for k in ("now", "min", "max"))
-        key = {low: "ArrowRight", high: "ArrowLeft"}.get(now, key)
-        seconds.append(move_to_paint(box, partial(handle.dispatch_event, "keydown", {"key": key})))
+def delays(page, way, moves):
+    """Walk the slider a step at a time, turning at its ends."""
+    key = "ArrowRight"
+    for _ in range(moves):
+        box = driver.scroll_to(page, way).locator(".jp-Cell-outputArea")
+        box.locator("img, .echo").wait_for()
         driver.wait_for_kernel(page)
         page.wait_for_timeout(200)
-    return median(seconds[1:])
+        handle = box.locator(".noUi-handle")
+        now, low, high = (handle.get_attribute(f"aria-value{k}") for k in ("now", "min", "max"))
+        key = {low: "ArrowRight", high: "ArrowLeft"}.get(now, key)
+        yield move_to_paint(box, partial(handle.dispatch_event, "keydown", {"key": key}))
