@@ -1,10 +1,9 @@
 """Turns a drawing function into pixels, quickly enough to follow a slider."""
 
 import gc
-import struct
-import zlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
 
 import matplotlib
@@ -44,8 +43,10 @@ class Painter:
         return Image.fromarray(np.asarray(self._renderer.buffer_rgba())).convert("RGB")
 
     def png(self, values: dict[str, Any]) -> bytes:
-        """Draw one frame, and compress it without loss."""
-        return _unfiltered_png(self.image(values))
+        """Draw one frame, and compress it lightly: it does not have far to travel."""
+        buffer = BytesIO()
+        self.image(values).save(buffer, "png", compress_level=1)
+        return buffer.getvalue()
 
     def _paint(self, values: dict[str, Any]) -> None:
         width, height = self.size
@@ -130,14 +131,3 @@ def _collection_postponed() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _unfiltered_png(image: Image.Image) -> bytes:
-    """Pillow always filters the rows. Left alone, flat colours pack smaller in half the time."""
-    rows = np.pad(np.asarray(image).reshape(image.height, -1), ((0, 0), (1, 0)))  # 0: no filter
-    header = struct.pack(">IIBBBBB", *image.size, 8, 2, 0, 0, 0)  # 8-bit RGB
-    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.data, 1), b"IEND"
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        for chunk in chunks
-    )
