@@ -1,30 +1,19 @@
 """Exact designs: which n rows to label."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robal_lite.checks import Array, Indices, Seed, as_choice, as_count, as_indices
-from robal_lite.optimal.problem import (
-    TIE,
-    Problem,
-    constrain,
-    first_best,
-    highest,
-    make_problem,
-    merge_copies,
-    variances,
-)
+from robal_lite.checks import Indices, Seed, as_choice, as_count, as_indices
+from robal_lite.optimal.problem import constrain, make_problem, merge_copies
 from robal_lite.optimal.relaxation import relax
-from robal_lite.optimal.swaps import BLOCK, exchange, greedy, tabu_search
+from robal_lite.optimal.search import draw, search
+from robal_lite.optimal.swaps import exchange, greedy
 from robal_lite.populations import Population, PopulationLike
 
 MAX_LABELS = 1_000_000
-SEARCH_WORK = 22_000_000  # swaps scored; a count, not a time, so that a seed fixes the result
-STEP_WORK = 5_000  # the overhead of one table of swaps, in the same unit
-ENOUGH_FINDS = 4  # the search stops once this many attempts have ended at the best value
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,12 +136,11 @@ def exact_design(
         raise ValueError(f"n is {n}, but it takes {needed} new labels to estimate every parameter")
     merged, share = merge_copies(problem, pool.F)
     p, floor, B = relax(merged)
-    g = variances(merged.X, B)
     if method == "search":
-        counts = np.rint(n * share(_search(merged, n, p, floor, g, generator) / n))
+        counts = np.rint(n * share(search(merged, n, p, floor, B, generator) / n))
         rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
     elif method == "exchange" and start is None:
-        rows = _draw(problem, n, problem.room / problem.room.sum(), generator)
+        rows = draw(problem, n, problem.room / problem.room.sum(), generator, n)
     else:
         rows = greedy(problem, rows, n)
     counts = np.bincount(rows, minlength=len(pool.q))
@@ -162,54 +150,3 @@ def exact_design(
     return ExactDesign(
         pool, rows, swaps.reshape(-1, 2), criterion, per_label, min(1, floor / value)
     )
-
-
-def _search(
-    problem: Problem, n: int, p: Array, floor: float, g: Array, rng: np.random.Generator
-) -> Indices:
-    """Return the best counts that a fixed amount of work finds, guided by the relaxed p."""
-    if problem.criterion == "T":
-        return np.rint(n * p).astype(np.intp)
-    free, d = problem.room.nonzero()[0], problem.X.shape[1]
-    likely = free[highest(g[free], max(int(np.count_nonzero(p)) + min(n, BLOCK), 12 * d))]
-    # With few labels the best rows may be far from p's, so try some others, and other starts.
-    others = rng.choice(free, min(len(free), STEP_WORK // (2 * n)), replace=False)
-    rows = np.unique(np.r_[p.nonzero()[0], problem.spanning_rows(), likely, others])
-    K = problem.K
-    if problem.criterion == "G":
-        K = K[np.union1d(rows, highest(variances(K, problem.root(p)), BLOCK))]
-    # A step fills a table of swaps. With a large n, rounding loses too little to need any.
-    steps = min(60 * n, SEARCH_WORK // (min(n, len(rows)) * len(rows) + STEP_WORK))
-    # Single swaps seldom improve a worst case, so E and G mostly start from a smooth relative.
-    cornered = problem.criterion in "EG"
-    smooth = {"E": "A", "G": "D"}.get(problem.criterion, problem.criterion)
-    designs, values, record = [], [], np.inf
-    for attempt in range(max(1, steps // (3 * n) // (2 if cornered else 1))):
-        part = replace(problem.restrict(rows), K=K)
-        odds = part.room if attempt % 2 and n < 2 * d else p[rows]
-        found = np.bincount(_draw(part, n, odds, rng), minlength=len(rows))
-        if steps > n and (not cornered or attempt % 3 < 2):
-            found = tabu_search(replace(part, criterion=smooth), found, n, 3 * n // 2, rng)
-        if steps > n and cornered:
-            found = tabu_search(part, found, n, 10, rng)
-        counts = np.bincount(np.repeat(rows, found), minlength=len(p))
-        if (value := problem.value(counts / n)) < record * (1 - TIE):
-            exchange(problem, counts, n)  # the rows that this brings in join the shortlist
-            record, rows = value, np.union1d(rows, counts.nonzero()[0])
-        designs.append(counts)
-        values.append(problem.value(counts / n))
-        finds = np.isclose(values, min(values), rtol=TIE, atol=0).sum()
-        if finds == ENOUGH_FINDS or min(values) < floor * (1 + 1e-6):
-            break
-    return designs[first_best(-np.array(values))]
-
-
-def _draw(problem: Problem, n: int, p: Array, rng: np.random.Generator) -> Indices:
-    """Round n·p at random, by systematic sampling, and repair the result if it is singular."""
-    order = rng.permutation(p.nonzero()[0])
-    cumulative = np.cumsum(p[order])
-    rows = order[np.searchsorted(cumulative / cumulative[-1], (rng.random() + np.arange(n)) / n)]
-    rows = rng.permutation(rows)
-    while len(rows) + len(problem.spanning_rows(np.bincount(rows, minlength=len(p)) / n)) > n:
-        rows = rows[:-1]
-    return greedy(problem, rows, n)

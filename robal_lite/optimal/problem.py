@@ -50,6 +50,10 @@ class Problem:
             fixed = self.factor(held)
         return replace(self, X=self.X[rows], fixed=fixed, room=self.room[rows])
 
+    def shares(self, rows: Indices) -> Array:
+        """The design that shares its weight equally among these rows, which may repeat."""
+        return np.bincount(rows, minlength=len(self.X)) / len(rows)
+
     def factor(self, p: Array) -> Array:
         """The triangular R with R'R = M."""
         used = np.flatnonzero(p > 0)
@@ -220,7 +224,7 @@ def variances(X: Array, C: Array) -> Array:
 
 def first_best(score: Array) -> int:
     """The first flat position whose score ties with the highest."""
-    best = score.max()
+    best = score.item(score.argmax())
     return int((score >= best - TIE * abs(best)).argmax())
 
 

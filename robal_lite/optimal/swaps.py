@@ -4,6 +4,7 @@ A design is a count for each row of a `Problem`, whose room is in units of 1/n.
 """
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 from robal_lite.checks import Array, Indices
 from robal_lite.optimal.problem import TIE, Problem, first_best, highest, variances
@@ -12,7 +13,6 @@ from robal_lite.populations import squared_norms
 Swap = tuple[int, int]  # the row to remove, and the row to add
 BLOCK = 300  # rows on each side of one table of swaps
 SINGULAR = 1e-8  # a swap that leaves less than this share of the determinant is barred
-TABU_STEPS = (3, 8)  # a removed row stays out for a random number of steps in this range
 
 
 def greedy(problem: Problem, rows: Indices, n: int) -> Indices:
@@ -40,31 +40,57 @@ def greedy(problem: Problem, rows: Indices, n: int) -> Indices:
     return np.array(chosen, np.intp)
 
 
+def volume_ratios(stays: Array, grows: Array, cross: Array) -> Array:
+    """The factor by which each swap multiplies the determinant, or `SINGULAR` if that is more.
+
+    With H = X(nM)⁻¹X', removing row i and adding row j gives (1 − Hᵢᵢ)(1 + Hⱼⱼ) + Hᵢⱼ².
+    """
+    volume = _add_outer(np.square(cross), stays, grows)
+    return volume if stays.min() > SINGULAR else np.maximum(volume, SINGULAR)
+
+
+def variance_falls(
+    stays: Array, grows: Array, lost: Array, won: Array, products: Array, volume: Array
+) -> Array:
+    """How much each swap lowers a sum of variances, by Woodbury's identity.
+
+    `lost` and `won` are the sensitivities Gᵢᵢ and Gⱼⱼ. `products` is HᵢⱼGᵢⱼ, and is overwritten.
+    """
+    products *= 2
+    falls = _add_outer(_add_outer(products, stays, won), -lost, grows)
+    falls /= volume
+    return falls
+
+
+def _add_outer(table: Array, left: Array, right: Array) -> Array:
+    """table += outer(left, right), several times quicker."""
+    return dger(1, right, left, a=table.T, overwrite_a=True).T
+
+
 def best_swap(problem: Problem, C: Array, outs: Indices, ins: Indices, limit: float) -> Swap | None:
     """Return the best row to remove and row to add, if they multiply φ by less than `limit`.
 
-    CC' is the inverse of the information nM. With H = XCC'X', a swap multiplies the determinant
-    by (1 − Hᵢᵢ)(1 + Hⱼⱼ) + Hᵢⱼ², and Woodbury's identity gives its effect on any variance.
+    CC' is the inverse of the information nM.
     """
     if not (len(outs) and len(ins)):
         return None
     out, into = problem.X[outs] @ C, problem.X[ins] @ C
-    stays, grows, cross = 1 - squared_norms(out)[:, None], 1 + squared_norms(into), out @ into.T
-    volume = stays * grows + cross * cross
-    barred = (volume < SINGULAR) | (outs[:, None] == ins)
-    volume[barred] = SINGULAR
+    stays, grows, cross = 1 - squared_norms(out), 1 + squared_norms(into), out @ into.T
+    volume = volume_ratios(stays, grows, cross)
+    barred = (volume <= SINGULAR) | (outs[:, None] == ins)
     if problem.criterion == "D":
+        volume[barred] = 0
         i, j = divmod(first_best(volume), len(ins))
-        return (outs[i], ins[j]) if volume[i, j] > max(SINGULAR, limit ** -len(C)) else None
+        return (outs[i], ins[j]) if volume[i, j] > limit ** -len(C) else None
     # For E and G the worst direction moves. Each one found bounds every swap from below, so add
     # them until the most promising swap's bound is its value. A and I need a single pass.
     K, bounds = problem.worst(C) @ C, np.where(barred, np.inf, 0)
     ceiling = limit * np.vdot(K, K)
     while True:
         lost, won = out @ K.T, into @ K.T
-        change = squared_norms(lost)[:, None] * grows - stays * squared_norms(won)
-        change -= cross * (2 * lost @ won.T)
-        bounds = np.maximum(bounds, change / volume + np.vdot(K, K))
+        sensitivities = squared_norms(lost), squared_norms(won)
+        falls = variance_falls(stays, grows, *sensitivities, cross * (lost @ won.T), volume)
+        np.maximum(bounds, np.vdot(K, K) - falls, out=bounds)
         i, j = divmod(first_best(-bounds), len(ins))
         if bounds[i, j] >= ceiling:
             return None
@@ -80,21 +106,21 @@ def best_swap(problem: Problem, C: Array, outs: Indices, ins: Indices, limit: fl
         bounds[i, j] = after
 
 
-def exchange(problem: Problem, counts: Indices, n: int) -> list[Swap]:
+def exchange(problem: Problem, counts: Indices, n: int, table: int = BLOCK**2) -> list[Swap]:
     """Make improving swaps in `counts` until there is none, and return them.
 
-    Each is the best in its table. A small problem has one table, which is Fedorov's rule; in a
-    large one the most promising tables come first.
+    Each is the best in a table of so many. A small problem has one table, which is Fedorov's rule;
+    in a large one the most promising tables come first.
     """
     swaps: list[Swap] = []
-    while swap := _improving_swap(problem, counts, n):
+    while swap := _improving_swap(problem, counts, n, table):
         counts[swap[0]] -= 1
         counts[swap[1]] += 1
         swaps.append(swap)
     return swaps
 
 
-def _improving_swap(problem: Problem, counts: Indices, n: int) -> Swap | None:
+def _improving_swap(problem: Problem, counts: Indices, n: int, table: int) -> Swap | None:
     outs, ins = counts.nonzero()[0], _has_room(problem, counts, n).nonzero()[0]
     if not len(ins):
         return None
@@ -109,36 +135,12 @@ def _improving_swap(problem: Problem, counts: Indices, n: int) -> Swap | None:
     outs = outs[highest(-g[outs], len(outs))]
     for some_outs in np.split(outs, range(BLOCK, len(outs), BLOCK)):
         rivals = ins[g[ins] > g[some_outs[0]]]
-        rivals, width = rivals[highest(g[rivals], len(rivals))], BLOCK**2 // len(some_outs)
+        rivals, width = rivals[highest(g[rivals], len(rivals))], table // len(some_outs)
         for first in range(0, len(rivals), width):
             some_ins = np.sort(rivals[first : first + width])
             if swap := best_swap(problem, C, np.sort(some_outs), some_ins, 1 - TIE):
                 return swap
     return None
-
-
-def tabu_search(
-    problem: Problem, counts: Indices, n: int, patience: int, rng: np.random.Generator
-) -> Indices:
-    """Keep making the best swap, even uphill, but bar its undoing for a while. Return the best."""
-    best, counts, least = counts, counts.copy(), np.inf
-    free_to_leave, free_to_return = np.zeros((2, len(counts)))
-    step = last_gain = 0
-    while (step := step + 1) <= last_gain + patience:
-        C = problem.root(counts / n)
-        if (value := problem.value_from_root(C)) < least * (1 - TIE):
-            best, least, last_gain = counts.copy(), value, step
-        outs = ((counts > 0) & (free_to_leave <= step)).nonzero()[0]
-        ins = (_has_room(problem, counts, n) & (free_to_return <= step)).nonzero()[0]
-        if swap := best_swap(problem, C / np.sqrt(n), outs, ins, 2):
-            removed, added = swap
-            counts[removed] -= 1
-            counts[added] += 1
-            free_to_leave[added], free_to_return[removed] = (
-                step + 2,
-                step + rng.uniform(*TABU_STEPS),
-            )
-    return best
 
 
 def _has_room(problem: Problem, counts: Indices, n: int) -> np.ndarray:

@@ -34,7 +34,7 @@ def first_guess(problem: Problem) -> tuple[Array, Indices]:
     p = problem.pour(ranked)
     edge = np.count_nonzero(p > 0)
     used = ranked[: edge + batch]
-    working = np.append(used[max(0, edge - batch) :], problem.spanning_rows(_even(used, len(X))))
+    working = np.append(used[max(0, edge - batch) :], problem.spanning_rows(problem.shares(used)))
     if edge == 1:  # the cuts favour long rows, so look for short ones that B says are needed
         level = NEAR * np.median(variances(X[used], B))
         g = problem.sweep(B, level)
@@ -111,7 +111,3 @@ def _multiply(part: Problem, weights: Array, updates: int) -> tuple[Array, Array
         growth = (gain * gain if by_volume else gain) * growth**MOMENTUM
         weights = weights * growth + 1e-100
     return weights, B
-
-
-def _even(rows: Indices, length: int) -> Array:
-    return np.bincount(rows, minlength=length) / len(rows)

@@ -6,7 +6,7 @@ import numpy as np
 from exact_peers import algdesign, has_algdesign, has_pyoptex, pyoptex
 from pools import ladder
 from report import duration, race, table, verdict
-from timing import best
+from timing import best, once
 
 from robal_lite import criterion_value, exact_design, grid, polynomial
 
@@ -23,8 +23,9 @@ def run(options):
     problems = list(REFERENCE)[: 1 if options.quick else None]
     table(
         "`exact_design` on reference problems",
-        "The values and times to reach are those of a NumPy prototype, not timed in this run.",
-        (reference_problem(*problem) for problem in problems),
+        """The values and times to reach are those of a NumPy prototype, not timed in this run.
+        The search is random, so the value and the time are medians over the seeds.""",
+        (reference_problem(*problem, 1 if options.quick else 20) for problem in problems),
     )
     table(
         "`exact_design` beside AlgDesign and pyoptex",
@@ -39,20 +40,21 @@ def quadratic(levels, factors):
     return f"quadratic on {levels}^{factors}", polynomial(grid(levels, factors), 2)
 
 
-def reference_problem(levels, factors, n, criterion):
+def reference_problem(levels, factors, n, criterion, seeds):
     known, allowed = REFERENCE[levels, factors, n, criterion]
     name, F = quadratic(levels, factors)
-    seconds, design = best(exact_design, F, n, criterion, rng=0)
-    value = -F.shape[1] * np.log(design.value) if criterion == "D" else design.value
-    excess = round(value, len(known.partition(".")[2])) - float(known)
+    runs = [once(exact_design, F, n, criterion, rng=seed) for seed in range(seeds)]
+    seconds, values = np.array([(seconds, design.value) for seconds, design in runs]).T
+    values = -F.shape[1] * np.log(values) if criterion == "D" else values
+    excess = values.round(len(known.partition(".")[2])) - float(known)
     reached = excess >= 0 if criterion == "D" else excess <= 0
     return {
         "Problem": f"{name}, n = {n}, {criterion}",
-        "Value (D: log det)": f"{value:.4f}",
+        "Value (D: log det)": f"{np.median(values):.4f}",
         "To reach": known,
-        "Reached": "yes" if reached else "**no**",
-        "Time": duration(seconds),
-        **verdict(duration(allowed), reached and seconds <= allowed),
+        "Seeds that reach it": f"{reached.sum()} of {seeds}",
+        "Time": duration(np.median(seconds)),
+        **verdict(duration(allowed), reached.mean() > 0.5 and np.median(seconds) <= allowed),
     }
 
 

@@ -191,3 +191,21 @@ def test_a_large_pool_needs_memory_linear_in_its_rows(make_pool):
     tracemalloc.stop()
     assert peak < 5 * F.nbytes
     assert certificate(F, design.p, "D") >= 0.999999
+
+
+@pytest.mark.parametrize("criterion", "DAIEG")
+@pytest.mark.parametrize("seed", range(12))
+def test_one_heavy_tailed_column_takes_its_longest_rows(criterion, seed):
+    F, n = np.random.default_rng(seed).standard_t(1, (28, 1)), 1 + seed % 3
+    longest = np.argsort(-abs(F[:, 0]))[:n]
+    assert optimal_design(F, criterion, n=n).support.tolist() == sorted(longest)
+
+
+@pytest.mark.parametrize("criterion", "DAI")
+def test_short_rows_count_although_sweeps_skip_most(criterion):
+    # Once whitened, the rows near zero are the shortest, and the optimum needs one.
+    x = np.r_[np.random.default_rng(0).normal(0, 0.05, 20_000), -1, 1]
+    F = quadratic(x)
+    design = optimal_design(F, criterion)
+    assert abs(x[design.support]).min() < 0.01
+    assert 0.999999 <= design.efficiency_bound <= certificate(F, design.p, criterion) + 1e-8

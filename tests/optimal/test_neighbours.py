@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from robal_lite.optimal.neighbours import Recomputed, Updated
+from robal_lite.optimal.problem import make_problem
+
+
+@pytest.mark.parametrize("n", [4, 9])
+@pytest.mark.parametrize("kind", ["gaussian", "heavy", "scaled"])
+@pytest.mark.parametrize(
+    ("mover", "criterion"), [*((Updated, c) for c in "DAI"), *((Recomputed, c) for c in "EG")]
+)
+def test_each_move_of_a_walk_is_the_best_allowed(make_pool, phi, mover, criterion, kind, n):
+    F, rng = make_pool(kind, 30, 4, 0), np.random.default_rng(0)
+
+    def value(rows):
+        return phi(criterion, np.swapaxes(F[rows], -1, -2) @ F[rows] / n, F)
+
+    design = mover(make_problem(F, criterion)[1], np.arange(n))
+    unit = value(design.rows) / design.value
+    for _ in range(25):
+        staying, barred = np.arange(n) == rng.integers(n), rng.random(30) < 0.3
+        neighbours = [
+            np.where(np.arange(n) == place, row, design.rows)
+            for place in np.flatnonzero(~staying)
+            for row in np.flatnonzero(~barred)
+            if row != design.rows[place]
+        ]
+        best = value(np.array(neighbours)).min()
+        move = design.best_move(staying, barred)
+        if move is None:  # E and G refuse to double their value
+            assert mover is Recomputed and best >= 2 * value(design.rows)
+            continue
+        design.make(move)
+        assert not staying[move.place] and not barred[move.row]
+        assert value(design.rows) == pytest.approx(best, rel=1e-6)
+        assert unit * design.value == pytest.approx(best, rel=1e-6)
