@@ -7,6 +7,7 @@ from io import BytesIO
 from types import FunctionType
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -50,10 +51,15 @@ def margins_fingerprint(fig: Figure) -> Hashable:
 
 def _reach(ax: Axes) -> Hashable:
     """The box around a panel and whatever sticks out of it, and the tops of its titles."""
+    ax.get_xlim()  # autoscaling waits until the limits are read, and texts are placed by them
     extras = [a for a in ax.get_default_bbox_extra_artists() if not isinstance(a, Spine)]
-    boxes = [box for artist in extras if (box := artist.get_tightbbox())]
+    # What is not drawn has an infinite box, which would hide all the others.
+    boxes = [box for a in extras if (box := a.get_tightbbox()) and np.isfinite(box.extents).all()]
     titles = [a for a in ax.get_children() if isinstance(a, Text) and a not in extras]
-    return Bbox.union([ax.bbox, *boxes]).bounds, *(t.get_window_extent().y1 for t in titles)
+    extents = [title.get_window_extent() for title in titles]
+    # Of a title's width, a layout makes room for the middle alone.
+    boxes += [Bbox([[box.intervalx.mean(), ax.bbox.y1]] * 2) for box in extents]
+    return Bbox.union([ax.bbox, *boxes]).bounds, *(box.y1 for box in extents)
 
 
 def _room(artist: Artist, fig: Figure) -> Hashable:

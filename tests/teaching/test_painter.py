@@ -105,6 +105,22 @@ def unpicklable(fig, on):
     ax.xaxis.note = (k for k in "ab")
 
 
+def annotated(fig, on):
+    ax = fig.subplots()
+    ax.plot([1, 3], [1, 9])
+    ax.annotate("note", (2, 5), (250 * on, 0), textcoords="offset points")
+
+
+def overhanging(fig, on):
+    ax = draw_panel(fig)
+    ax.annotate("off the axes, so never drawn", (5, 5))
+    ax.text(0.5 + 0.6 * on, 0.5, "note")
+
+
+def long_titled(fig, on):
+    fig.subplots(1, 2)[1].set_title("w" * (2 + 40 * on))
+
+
 def aligned(fig, on):
     top, _ = fig.subplots(2, subplot_kw={"ylabel": "y"})
     fig.set_layout_engine(None)
@@ -135,6 +151,11 @@ def nested(fig, on):
     [formatted, rescaled, categorical, unpicklable, aligned, anchored, polar, stretched, nested],
 )
 def test_a_frame_is_fresh_where_a_part_depends_on_something_outside_it(draw):
+    assert_frames_are_fresh(draw)
+
+
+@pytest.mark.parametrize("draw", [annotated, overhanging, long_titled])
+def test_the_margins_make_room_for_words_that_begin_to_stick_out(draw):
     assert_frames_are_fresh(draw)
 
 
