@@ -107,7 +107,7 @@ def relax(problem: Problem) -> tuple[Array, float, Array]:
         B = problem.K.T if problem.criterion == "T" else np.eye(d)
         return (p := problem.fill(variances(problem.X, B))), problem.value(p), B
     as_count(d, "F's number of columns", 1, MAX_PARAMETERS)
-    if problem.criterion == "G" and problem.least_rows == 1 and not problem.fixed.any():
+    if problem.criterion == "G" and room[room > 0].min() > 1 - 1e-9 and not problem.fixed.any():
         p, _, B = relax(replace(problem, criterion="D"))  # Kiefer–Wolfowitz
         return p, d, B
     tolerance, final_goal = ACCURACY.get(problem.criterion, SMOOTH_ACCURACY)

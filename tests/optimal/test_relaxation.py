@@ -209,3 +209,9 @@ def test_short_rows_count_although_sweeps_skip_most(criterion):
     design = optimal_design(F, criterion)
     assert abs(x[design.support]).min() < 0.01
     assert 0.999999 <= design.efficiency_bound <= certificate(F, design.p, criterion) + 1e-8
+
+
+def test_g_is_certified_where_copies_can_hold_most_of_the_budget_but_not_all():
+    design = optimal_design(np.repeat([[1.0], [2.0], [3.0]], 3, axis=0), "G", n=4)
+    assert design.value == pytest.approx(9 / ((3 * 9 + 4) / 4))
+    assert design.efficiency_bound >= 0.999999
