@@ -29,7 +29,7 @@ class Recomputed:
         """The best move that leaves the `staying` places alone, and adds no `barred` row."""
         problem, places, ins = self.problem, np.flatnonzero(~staying), np.flatnonzero(~barred)
         C = problem.root(problem.shares(self.rows)) / np.sqrt(len(self.rows))
-        swap = best_swap(problem, C, self.rows[places], ins, 2)
+        swap = best_swap(problem, C, self.rows[places], ins, 2, [problem.worst(C)])
         if swap is None:
             return None
         place, after = places[(self.rows[places] == swap[0]).argmax()], self.rows.copy()
@@ -61,7 +61,7 @@ class Updated:
     def best_move(self, staying: np.ndarray, barred: np.ndarray) -> Move | None:
         """See `Recomputed`. What is ruled out stays so until the next move is made."""
         self.gains[staying] = self.gains[:, barred] = -np.inf
-        place, row = divmod(first_best(self.gains), len(barred))
+        place, row = divmod(first_best(self.gains, self.value), len(barred))
         gain = float(self.gains[place, row])
         if gain == -np.inf or self.volume[place, row] <= SINGULAR:
             return None
@@ -72,14 +72,14 @@ class Updated:
         """By Woodbury's identity, S gains A'JA, where A is S times the two rows."""
         place, new, self.value = move
         old, self.rows[place] = self.rows[place], new
-        A = np.array([self.X[new], self.X[old]]).dot(
-            self.S
-        )  # on small arrays, dot is quicker than @
+        # On small arrays, dot is quicker than @.
+        A = np.array([self.X[new], self.X[old]]).dot(self.S)
         V = A.dot(self.X.T)
         grows, stays, shared = 1 + V[0, new], 1 - V[1, old], V[0, old]
         J = np.array([[-stays, -shared], [-shared, grows]]) / (stays * grows + shared**2)
         JV = J.dot(V)
         if not self.by_volume:
+            # The table for SUS gains (JV)'W + W'(JV), once W holds half of the term in J twice.
             AU = A.dot(self.U)
             W = AU.dot(self.S).dot(self.X.T)
             self.mixed[place] = W[0]

@@ -222,10 +222,13 @@ def variances(X: Array, C: Array) -> Array:
     return np.concatenate([squared_norms(X[i : i + 1024] @ C) for i in range(0, len(X), 1024)])
 
 
-def first_best(score: Array) -> int:
-    """The first flat position whose score ties with the highest."""
+def first_best(score: Array, size: float = 0) -> int:
+    """The first flat position whose score ties with the highest.
+
+    Scores that are changes in some quantity are only as exact as its `size`, even when near zero.
+    """
     best = score.item(score.argmax())
-    return int((score >= best - TIE * abs(best)).argmax())
+    return int((score >= best - TIE * max(abs(best), size)).argmax())
 
 
 def highest(score: Array, count: int) -> Indices:

@@ -3,6 +3,8 @@
 A design is a count for each row of a `Problem`, whose room is in units of 1/n.
 """
 
+from itertools import count
+
 import numpy as np
 from scipy.linalg.blas import dger
 
@@ -67,10 +69,13 @@ def _add_outer(table: Array, left: Array, right: Array) -> Array:
     return dger(1, right, left, a=table.T, overwrite_a=True).T
 
 
-def best_swap(problem: Problem, C: Array, outs: Indices, ins: Indices, limit: float) -> Swap | None:
+def best_swap(
+    problem: Problem, C: Array, outs: Indices, ins: Indices, limit: float, directions: list[Array]
+) -> Swap | None:
     """Return the best row to remove and row to add, if they multiply φ by less than `limit`.
 
-    CC' is the inverse of the information nM.
+    CC' is the inverse of the information nM. `directions` begins with `problem.worst(C)`. Those
+    that E and G find on the way are added to it, to spare the next table from finding them again.
     """
     if not (len(outs) and len(ins)):
         return None
@@ -84,26 +89,29 @@ def best_swap(problem: Problem, C: Array, outs: Indices, ins: Indices, limit: fl
         return (outs[i], ins[j]) if volume[i, j] > limit ** -len(C) else None
     # For E and G the worst direction moves. Each one found bounds every swap from below, so add
     # them until the most promising swap's bound is its value. A and I need a single pass.
-    K, bounds = problem.worst(C) @ C, np.where(barred, np.inf, 0)
-    ceiling = limit * np.vdot(K, K)
-    while True:
+    bounds, ceiling = np.where(barred, np.inf, 0), limit * np.square(directions[0] @ C).sum()
+    for tried in count():
+        K = directions[tried] @ C
         lost, won = out @ K.T, into @ K.T
         sensitivities = squared_norms(lost), squared_norms(won)
         falls = variance_falls(stays, grows, *sensitivities, cross * (lost @ won.T), volume)
         np.maximum(bounds, np.vdot(K, K) - falls, out=bounds)
         i, j = divmod(first_best(-bounds), len(ins))
         if bounds[i, j] >= ceiling:
-            return None
+            break
         if problem.criterion in "AI":
             return outs[i], ins[j]
+        if tried + 1 < len(directions):
+            continue
         information = np.eye(len(C)) + np.outer(into[j], into[j]) - np.outer(out[i], out[i])
         sizes, axes = np.linalg.eigh(information)
         swapped = C @ axes / np.sqrt(np.maximum(sizes, 1e-16))
-        worst = problem.worst(swapped)
-        K, after = worst @ C, np.square(worst @ swapped).sum()
+        directions.append(problem.worst(swapped))
+        after = np.square(directions[-1] @ swapped).sum()
         if after < min(ceiling, bounds[i, j] * (1 + 1e-7)):
             return outs[i], ins[j]
         bounds[i, j] = after
+    return None
 
 
 def exchange(problem: Problem, counts: Indices, n: int, table: int = BLOCK**2) -> list[Swap]:
@@ -129,7 +137,8 @@ def _improving_swap(problem: Problem, counts: Indices, n: int, table: int) -> Sw
         i, j = outs[first_best(-g[outs])], ins[first_best(g[ins])]
         return (i, j) if g[j] > g[i] * (1 + TIE) else None
     C = problem.root(counts / n) / np.sqrt(n)
-    B = C if problem.criterion == "D" else C @ (problem.worst(C) @ C).T
+    directions = [problem.worst(C)]
+    B = C if problem.criterion == "D" else C @ (directions[0] @ C).T
     g = variances(problem.X, B)
     # φ is convex, so a swap can help only if the new row has the larger sensitivity.
     outs = outs[highest(-g[outs], len(outs))]
@@ -138,7 +147,7 @@ def _improving_swap(problem: Problem, counts: Indices, n: int, table: int) -> Sw
         rivals, width = rivals[highest(g[rivals], len(rivals))], table // len(some_outs)
         for first in range(0, len(rivals), width):
             some_ins = np.sort(rivals[first : first + width])
-            if swap := best_swap(problem, C, np.sort(some_outs), some_ins, 1 - TIE):
+            if swap := best_swap(problem, C, np.sort(some_outs), some_ins, 1 - TIE, directions):
                 return swap
     return None
 

@@ -9,6 +9,8 @@ from scipy import stats
 
 from robal_lite import grid, line, polynomial
 from robal_lite.optimal import efficiency, exact_design
+from robal_lite.optimal.problem import Problem, make_problem
+from robal_lite.optimal.swaps import exchange
 
 METHODS = ["search", "exchange", "greedy"]
 
@@ -185,3 +187,11 @@ def test_a_seed_fixes_the_result_and_leaves_the_global_state_alone():
     here = exact_design(polynomial(grid(3, 4), 2), 17, rng=5).indices.tolist()
     np.testing.assert_equal(np.random.get_bit_generator().state["state"], before)
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(here)
+
+
+def test_g_does_not_sweep_the_pool_for_every_table_of_swaps(monkeypatch):
+    F = np.random.default_rng(0).normal(size=(20_000, 3))
+    counts, sweeps, worst = exact_design(F, 10, "G", replace=True, rng=0).counts, [], Problem.worst
+    monkeypatch.setattr(Problem, "worst", lambda *args: sweeps.append(1) or worst(*args))
+    assert exchange(make_problem(F, "G")[1], counts, 10, table=100) == []
+    assert len(sweeps) < 50  # there are hundreds of tables

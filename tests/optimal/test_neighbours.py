@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from robal_lite import exact_design, grid, polynomial
 from robal_lite.optimal.neighbours import Recomputed, Updated
 from robal_lite.optimal.problem import make_problem
 
@@ -35,3 +36,19 @@ def test_each_move_of_a_walk_is_the_best_allowed(make_pool, phi, mover, criterio
         assert not staying[move.place] and not barred[move.row]
         assert value(design.rows) == pytest.approx(best, rel=1e-6)
         assert unit * design.value == pytest.approx(best, rel=1e-6)
+
+
+def test_rounding_does_not_choose_among_swaps_that_change_nothing():
+    F = polynomial(grid(2, 6), 1)
+    turns = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 7, 7)))[0]
+    start = exact_design(F, 12, "A", method="exchange", rng=1).indices
+
+    def walk(F):  # turning the basis changes nothing but the rounding
+        problem = make_problem(F, "A")[1]
+        design, moves = Updated(problem, start.copy()), []
+        for _ in range(10):
+            moves.append(design.best_move(np.zeros(12, bool), np.zeros(64, bool)))
+            design.make(moves[-1])
+        return [(move.place, move.row) for move in moves]
+
+    assert all(walk(F @ turn) == walk(F) for turn in turns)
