@@ -22,8 +22,9 @@ def interior_point(
     """Solve the problem by Newton's method, with Mehrotra's rule for how far to aim.
 
     The start p lies strictly inside its bounds, about `gap` short of the optimum, and its sum is
-    kept. Returns a p within `goal` of the optimum, the objective there, and the share of p (row 0)
-    and of room − p (row 1) that a step aimed at the optimum itself would take away.
+    kept. Returns a p within `goal` of the optimum (unless rounding stops it sooner), the objective
+    there, and `fading`: the share of p (row 0) and of room − p (row 1) that a step aimed at the
+    optimum itself would take away. A share near one marks a weight that belongs on its bound.
     """
     m, gap = len(p), max(gap, 10 * goal)
     here = objective(problem, p, gap)

@@ -21,7 +21,7 @@ class Smooth:
     """D, A and I: minimise log φ."""
 
     inequalities: tuple[Inequalities, ...] = ()
-    drift = 0.0
+    drift = 0.0  # the error in the inequalities' slacks, which only G has
 
     def __init__(self, problem: Problem, p: Array) -> None:
         self.problem = problem
@@ -116,9 +116,10 @@ class LargestVariance:
     def move_to(self, p: Array) -> None:
         """g is the mean of the precisions' rates of change, weighted by their prices."""
         C, price = self.problem.root(p), self.level.price
-        self.Z, self.precision = self.problem.X @ C, 1 / squared_norms(K := self.K @ C)
+        self.Z, K = self.problem.X @ C, self.K @ C
+        self.precision = 1 / squared_norms(K)
         K *= self.precision[:, None]
-        self.rates = np.square(self.Z @ K.T)
+        self.rates = np.square(self.Z @ K.T)  # weight on x raises k's precision at (x'M⁻¹k/v)²
         self.B = C @ np.transpose(np.linalg.qr(np.sqrt(price)[:, None] * K, mode="r"))
         self.g, self.scale = self.rates @ price, self.unit * price.sum()
         # The slacks move in straight lines and the precisions do not, so the two drift apart.
@@ -158,6 +159,7 @@ def objective(problem: Problem, p: Array, gap: float) -> Objective:
 
 
 def _trace_curvature(Z: Array, Y: Array, factor: float) -> Array:
+    """factor·(zᵢ'zⱼ)(yᵢ'yⱼ), the form of the second derivatives of a sum of variances."""
     hessian = _inner_products(Z, factor)
     hessian *= _inner_products(Y)
     return hessian

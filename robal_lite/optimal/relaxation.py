@@ -136,7 +136,8 @@ def _generate_rows(
     """
     X, room, batch = problem.X, problem.room, batch_size(problem)
     rough, working = first_guess(problem)
-    p, watched, gap, share, least = rough, np.zeros(0, np.intp), 0.1, 1.0, np.inf
+    p, watched, least_value = rough, np.zeros(0, np.intp), np.inf
+    gap, share = 0.1, 1.0  # guesses at p's shortfall, and the working set's part of the information
     # Most of a large budget is held still, so what is left to gain is small from the start.
     rough_gap = ROUGH_GAP * min(1, batch / problem.least_rows)
     goal = rough_gap if len(working) < np.count_nonzero(room > 0) else final_goal
@@ -155,8 +156,9 @@ def _generate_rows(
         if gap < tolerance / 2 and goal == final_goal:
             break
         free = np.flatnonzero((p > 0) & (p < room))
-        if len(free) and value < least * (1 - goal):  # dropping rows without progress could cycle
-            working, least = free, value
+        # Drop the rows that have reached a bound, but only after progress, or this could cycle.
+        if len(free) and value < least_value * (1 - goal):
+            working, least_value = free, value
         working = np.union1d(working, misplaced(problem, p, g))
         share = float(p[working] @ g[working]) * value / here.scale
         goal = final_goal if gap < 30 * rough_gap else min(goal, gap / 100)
@@ -164,7 +166,11 @@ def _generate_rows(
 
 
 def _certify(problem: Problem, p: Array, here: Objective) -> tuple[float, Array]:
-    """The lower bound on φ that B gives, and the sensitivity g of each row that might beat p's."""
+    """The lower bound on φ that B gives, and the sensitivity g of each row that might beat p's.
+
+    Every design has φ ≥ scale/tr(B'MB), and that trace is largest for the design that fills the
+    rows of highest g. The rows of p hold all the weight, so no row below all of them is needed.
+    """
     level = NEAR * variances(problem.X[np.flatnonzero(p > 0)], here.B).min()
     g = problem.sweep(here.B, level)
     rivals = np.flatnonzero((g >= level) & (problem.room > 0))

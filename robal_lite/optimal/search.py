@@ -79,6 +79,7 @@ def draw(problem: Problem, n: int, p: Array, rng: np.random.Generator, kept: int
     cumulative = np.cumsum(p[order])
     rows = order[np.searchsorted(cumulative / cumulative[-1], (rng.random() + np.arange(n)) / n)]
     rows = rng.permutation(rows)[:kept]
+    # Leave enough places for the rows that make M nonsingular.
     while len(rows) + len(problem.spanning_rows(np.bincount(rows, minlength=len(p)) / n)) > n:
         rows = rows[:-1]
     return greedy(problem, rows, n)

@@ -12,13 +12,15 @@ PROGRESS = 1 - 1e-7  # a smaller gain than this may be rounding, which updates a
 def tabu_search(
     problem: Problem, rows: Indices, patience: int, rng: np.random.Generator
 ) -> tuple[Indices, int]:
-    """Keep making the best swap, even uphill, but bar its undoing unless that sets a record.
+    """Keep making the best swap, even if it hurts. Bar its undoing, unless that sets a record.
 
     Stops after `patience` steps without a record. Returns the best rows, and the steps taken.
     """
     design = (Recomputed if problem.criterion in "EG" else Updated)(problem, rows.copy())
+    # How many more times each row may be chosen.
     left = np.rint(problem.room * len(rows)) - np.bincount(rows, minlength=len(problem.X))
-    (held_in, held_out), nowhere = np.zeros((2, len(left))), np.zeros(len(rows), bool)
+    held_in, held_out = np.zeros((2, len(left)))  # the step until which a row stays in, or out
+    nowhere = np.zeros(len(rows), bool)
     best, least, step, last_record = rows, design.value, 0, 0
     while (step := step + 1) <= min(last_record + patience, 10 * patience):
         move = design.best_move(nowhere, full := left < 1)

@@ -35,7 +35,8 @@ def first_guess(problem: Problem) -> tuple[Array, Indices]:
     edge = np.count_nonzero(p > 0)
     used = ranked[: edge + batch]
     working = np.append(used[max(0, edge - batch) :], problem.spanning_rows(problem.shares(used)))
-    if edge == 1:  # the cuts favour long rows, so look for short ones that B says are needed
+    # Where one row can hold everything, look for short rows that B favours: the cuts miss them.
+    if edge == 1:
         level = NEAR * np.median(variances(X[used], B))
         g = problem.sweep(B, level)
         rivals = np.flatnonzero((g >= level) & (room > 0))
