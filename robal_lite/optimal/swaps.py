@@ -90,6 +90,8 @@ def best_swap(
     # For E and G the worst direction moves. Each one found bounds every swap from below, so add
     # them until the most promising swap's bound is its value. A and I need a single pass.
     bounds, ceiling = np.where(barred, np.inf, 0), limit * np.square(directions[0] @ C).sum()
+    if problem.criterion == "E" and limit < 1:
+        bounds[~_lowers_worst_variance(problem.K @ C, out, into, ceiling)] = np.inf
     for tried in count():
         K = directions[tried] @ C
         lost, won = out @ K.T, into @ K.T
@@ -112,6 +114,20 @@ def best_swap(
             return outs[i], ins[j]
         bounds[i, j] = after
     return None
+
+
+def _lowers_worst_variance(K: Array, out: Array, into: Array, ceiling: float) -> np.ndarray:
+    """Which swaps bring E under a ceiling that it now exceeds, where the information is I.
+
+    They must make A = I − K'K/ceiling positive definite. One new row can cure only one negative
+    eigenvalue, so it has to flip the determinant's sign, and the removal must not flip it back.
+    """
+    sizes, axes = np.linalg.eigh(np.eye(K.shape[1]) - K.T @ K / ceiling)
+    if np.count_nonzero(sizes <= 0) > 1:
+        return np.zeros((len(out), len(into)), bool)
+    out, into = out @ axes, into @ axes
+    stays, grows = 1 - np.square(out) @ (1 / sizes), 1 + np.square(into) @ (1 / sizes)
+    return (grows < 0) & (_add_outer(np.square(out / sizes @ into.T), stays, grows) < 0)
 
 
 def exchange(problem: Problem, counts: Indices, n: int, table: int = BLOCK**2) -> list[Swap]:
