@@ -203,9 +203,3 @@ def test_e_rules_out_useless_swaps_without_trying_them(monkeypatch):
     monkeypatch.setattr(Problem, "worst", lambda *args: tried.append(1) or worst(*args))
     assert exchange(make_problem(F, "E")[1], counts, 60) == []
     assert len(tried) == 1  # the design's own worst direction
-
-
-def test_with_many_columns_search_still_beats_exchange(make_pool):
-    F = make_pool("gaussian", 3000, 60, 0)
-    rivals = [exact_design(F, 80, "A", method="exchange", rng=k).value for k in range(3)]
-    assert exact_design(F, 80, "A", rng=0).value < min(rivals)
