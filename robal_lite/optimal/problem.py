@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dgeqrf, dtrtri
+from scipy.linalg.lapack import dgeqrf, dpotrf, dtrcon, dtrtri
 
 from robal_lite.checks import Array, Indices, as_choice, as_count, as_indices
 from robal_lite.populations import Population, PopulationLike, population, squared_norms
 
 CRITERIA = ("A", "D", "E", "I", "G", "T")
 MAX_BUDGET = 10_000_000
+SWEEP_BLOCK = 1024  # rows
 TIE = 1e-9  # scores that agree to nine digits are tied, and the earliest row wins
 
 
@@ -58,6 +59,9 @@ class Problem:
         """The triangular R with R'R = M."""
         used = np.flatnonzero(p > 0)
         rows = np.concatenate([self.fixed, np.sqrt(p[used, None]) * self.X[used]])
+        R, failed = dpotrf(rows.T @ rows)
+        if not failed and dtrcon(R)[0] > 0.01:  # as in `full_rank_factor`, QR is for the hard cases
+            return R
         return dgeqrf(rows)[0][: rows.shape[1]] * _upper_triangle(rows.shape[1])
 
     def root(self, p: Array) -> Array:
@@ -92,6 +96,8 @@ class Problem:
 
     def sweep(self, B: Array, level: float) -> Array:
         """|xB|² for each row, or just an upper bound where that is below `level`."""
+        if len(self.X) <= SWEEP_BLOCK:
+            return variances(self.X, B)
         g = self.lengths * np.linalg.eigvalsh(B.T @ B)[-1]
         unsure = np.flatnonzero(g >= level)
         if 2 * len(unsure) > len(g):
@@ -113,10 +119,11 @@ class Problem:
 
     def spanning_rows(self, p: Array | None = None) -> Indices:
         """The fewest rows that make M nonsingular: each is the farthest from the span so far."""
-        _, sizes, axes = np.linalg.svd(self.fixed if p is None else self.factor(p))
-        missing = axes[sizes <= 1e-7 * sizes[0]]
-        if not len(missing):
+        R = self.fixed if p is None else self.factor(p)
+        sizes = np.linalg.svdvals(R)
+        if sizes[-1] > 1e-7 * sizes[0]:
             return np.zeros(0, np.intp)
+        missing = np.linalg.svd(R).Vh[sizes <= 1e-7 * sizes[0]]
         distance = variances(self.X, missing.T) * (self.room > 0)
         projector, rows = missing.T @ missing, []
         for _ in missing:
@@ -217,9 +224,10 @@ def merge_copies(problem: Problem, F: Array) -> tuple[Problem, Callable[[Array],
 
 def variances(X: Array, C: Array) -> Array:
     """|xC|² for each row x: one sweep of the pool, in blocks that stay in the processor's cache."""
-    if len(X) <= 1024:
+    if len(X) <= SWEEP_BLOCK:
         return squared_norms(X @ C)
-    return np.concatenate([squared_norms(X[i : i + 1024] @ C) for i in range(0, len(X), 1024)])
+    starts = range(0, len(X), SWEEP_BLOCK)
+    return np.concatenate([squared_norms(X[i : i + SWEEP_BLOCK] @ C) for i in starts])
 
 
 def first_best(score: Array, size: float = 0) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from robal_lite.checks import Array, Indices, as_count
 from robal_lite.optimal.newton import interior_point
@@ -149,8 +150,8 @@ def _generate_rows(
             watched = np.union1d(watched, high[varied(X[high], v[high], batch)])
             part = replace(part, K=X[watched])
         p[working], here, fading = _solve(part, p[working], gap, goal, share)
-        rough, value = p.copy(), problem.value(p)
-        p[working] = _snap(part, p[working], fading)
+        rough, C = p.copy(), problem.root(p)
+        value, p[working] = problem.value_from_root(C), _snap(part, p[working], fading, C)
         floor, g = _certify(problem, p, here)
         gap = 1 - floor / value
         if gap < tolerance / 2 and goal == final_goal:
@@ -191,7 +192,7 @@ def _solve(
     return interior_point(part, start, gap, goal)
 
 
-def _snap(part: Problem, p: Array, fading: Array) -> Array:
+def _snap(part: Problem, p: Array, fading: Array, C: Array) -> Array:
     """Put the weights that are heading for a bound on it, if the others can make up for them."""
     for certainty in (0.4, 0.8, 0.95, 0.999):
         snapped = np.where(fading[0] > certainty, 0, np.where(fading[1] > certainty, part.room, p))
@@ -200,7 +201,8 @@ def _snap(part: Problem, p: Array, fading: Array) -> Array:
             snapped -= excess * freedom / freedom.sum()
         elif abs(excess) > 1e-13:
             continue
-        # A tiny weight may be all that holds up some direction.
-        if np.linalg.norm(part.factor(snapped) @ part.root(p), -2) > 0.3:
+        # A tiny weight may be all that holds up a direction. A tenth of M must remain in each one.
+        left = np.concatenate([part.fixed, np.sqrt(snapped)[:, None] * part.X]) @ C
+        if not dpotrf(left.T @ left - np.eye(len(C)) / 10)[1]:
             return snapped
     return p

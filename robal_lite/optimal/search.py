@@ -25,9 +25,9 @@ def search(
     d, rows, K = problem.X.shape[1], _shortlist(problem, n, p, B, rng), problem.K
     if problem.criterion == "G":
         K = K[np.union1d(rows, highest(variances(K, problem.root(p)), BLOCK))]
-    # A step fills a table of swaps, which takes half as long for D. A large model earns more work,
-    # since its relaxation has cost more, and rounding that loses more.
-    work = SEARCH_WORK * (2 if problem.criterion == "D" else 1) * max(1, d * d // 500)
+    # A step fills a table of swaps, which is nearly twice as quick for D. A large model earns more
+    # work, since its relaxation has cost more, and rounding that loses more.
+    work = SEARCH_WORK * (1.8 if problem.criterion == "D" else 1) * max(1, d * d // 500)
     patience = max(30, 2 * n)
     steps_left = min(30 * patience, work // (n * len(rows) + STEP_WORK))
     worth_searching = steps_left > n  # with a large n, rounding loses too little

@@ -37,7 +37,7 @@ def first_guess(problem: Problem) -> tuple[Array, Indices]:
     working = np.append(used[max(0, edge - batch) :], problem.spanning_rows(problem.shares(used)))
     # Where one row can hold everything, look for short rows that B favours: the cuts miss them.
     if edge == 1:
-        level = NEAR * np.median(variances(X[used], B))
+        level = NEAR * variances(X[used], B).mean()
         g = problem.sweep(B, level)
         rivals = np.flatnonzero((g >= level) & (room > 0))
         working = np.append(working, rivals[_leaders(X[rivals], g[rivals], batch)])
