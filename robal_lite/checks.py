@@ -12,6 +12,7 @@ Indices = NDArray[np.intp]
 Seed = int | np.random.Generator | None
 
 MAX_COLUMNS = 2_000
+BLOCK_ENTRIES = 40_000
 
 
 def _finite(values: ArrayLike, name: str, ndim: int) -> Array:
@@ -117,7 +118,7 @@ def full_rank_factor(F: Array, weights: Array, name: str) -> Array:
     rows, d = F.shape
     if d > MAX_COLUMNS:
         raise ValueError(f"{name} has {d:,} columns; the limit is {MAX_COLUMNS:,}")
-    root, size = np.sqrt(weights)[:, None], max(4096, 8 * d)
+    root, size = np.sqrt(weights)[:, None], max(BLOCK_ENTRIES // d, 8 * d)
 
     def blocks() -> Iterator[Array]:  # each is small enough to stay in the processor's cache
         return (root[i : i + size] * F[i : i + size] for i in range(0, rows, size))

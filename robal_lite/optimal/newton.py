@@ -51,6 +51,7 @@ def interior_point(
         for each in inequalities:
             each.slack, each.price = each.after(shares)
         here.move_to(box.slack[:m])
+        del solve  # it holds an m × m factor, whose memory the next one can use
     return box.slack[:m], here, fading.reshape(2, m)
 
 

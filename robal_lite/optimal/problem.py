@@ -14,6 +14,7 @@ from robal_lite.populations import Population, PopulationLike, population, squar
 
 CRITERIA = ("A", "D", "E", "I", "G", "T")
 MAX_BUDGET = 10_000_000
+NO_LIMIT = 2.0  # p sums to one, so this much room never binds
 SWEEP_BLOCK = 1024  # rows
 TIE = 1e-9  # scores that agree to nine digits are tied, and the earliest row wins
 
@@ -94,19 +95,8 @@ class Problem:
         """The design that fills the highest-scoring rows first. No score may be negative."""
         return self.pour(highest(np.where(self.room > 0, score, -1), self.least_rows + 1))
 
-    def sweep(self, B: Array, level: float) -> Array:
-        """|xB|² for each row, or just an upper bound where that is below `level`."""
-        if len(self.X) <= SWEEP_BLOCK:
-            return variances(self.X, B)
-        g = self.lengths * np.linalg.eigvalsh(B.T @ B)[-1]
-        unsure = np.flatnonzero(g >= level)
-        if 2 * len(unsure) > len(g):
-            return variances(self.X, B)
-        g[unsure] = variances(self.X[unsure], B)
-        return g
-
     @cached_property
-    def lengths(self) -> Array:
+    def squared_lengths(self) -> Array:
         """|x|² for each row."""
         return squared_norms(self.X)
 
@@ -154,7 +144,7 @@ def make_problem(
         if len(R) != d:
             raise ValueError(f"test has {len(R)} columns, but F has {d}")
         K = pool.whiten(R)
-    room = np.full(len(X), 2.0)  # p sums to one, so this never binds
+    room = np.full(len(X), NO_LIMIT)
     return pool, Problem(criterion, X, K, _determinant_scale(axes), np.zeros((d, d)), room)
 
 
@@ -209,7 +199,7 @@ def merge_copies(problem: Problem, F: Array) -> tuple[Problem, Callable[[Array],
     is_first = np.append(True, np.diff(F[order], axis=0).any(axis=1))
     starts, group = is_first.nonzero()[0], np.cumsum(is_first) - 1
     own, room = problem.room[order], np.zeros(len(F))
-    room[order[starts]] = np.minimum(np.add.reduceat(own, starts), 2)
+    room[order[starts]] = np.minimum(np.add.reduceat(own, starts), NO_LIMIT)
     rank: Indices = np.cumsum(own > 0) - (own > 0)
     taken_before = (rank - rank[starts][group]) * own
 

@@ -7,17 +7,18 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from robal_lite.checks import Array, Indices, as_count
+from robal_lite.optimal.certificate import Certifier
 from robal_lite.optimal.newton import interior_point
 from robal_lite.optimal.objectives import Objective, Smooth
 from robal_lite.optimal.problem import (
     Problem,
     constrain,
-    highest,
     make_problem,
     merge_copies,
     variances,
 )
-from robal_lite.optimal.working_set import NEAR, batch_size, first_guess, misplaced, varied
+from robal_lite.optimal.warm_up import first_guess
+from robal_lite.optimal.working_set import batch_size, misplaced, varied
 from robal_lite.populations import Population, PopulationLike
 
 MAX_ROUNDS = 300
@@ -112,7 +113,8 @@ def relax(problem: Problem) -> tuple[Array, float, Array]:
         p, _, B = relax(replace(problem, criterion="D"))  # Kiefer–Wolfowitz
         return p, d, B
     tolerance, final_goal = ACCURACY.get(problem.criterion, SMOOTH_ACCURACY)
-    rough, p, floor, B, K = _generate_rows(problem, tolerance, final_goal)
+    certifier = Certifier(problem)
+    rough, p, floor, B, K = _generate_rows(problem, certifier, tolerance, final_goal)
     # Snapping disturbed the other weights a little, so settle them. Keep the result if it holds up.
     used = np.flatnonzero(p > 0)
     free = used[p[used] < room[used]]
@@ -121,14 +123,14 @@ def relax(problem: Problem) -> tuple[Array, float, Array]:
         p[free] = _solve(part, p[free], final_goal, final_goal)[0]
     clean_floor = floor
     if problem.criterion not in "EG":  # so that anyone can recompute the bound from p alone
-        clean_floor = _certify(problem, p, Smooth(problem.restrict(used), p[used]))[0]
+        clean_floor = certifier.floor(p, Smooth(problem.restrict(used), p[used]))[0]
     if clean_floor >= (1 - tolerance) * problem.value(p):
         return p, clean_floor, B
     return rough, floor, B
 
 
 def _generate_rows(
-    problem: Problem, tolerance: float, final_goal: float
+    problem: Problem, certifier: Certifier, tolerance: float, final_goal: float
 ) -> tuple[Array, Array, float, Array, Array]:
     """Return p before and after snapping, the bound and its B, and the K last used.
 
@@ -136,12 +138,13 @@ def _generate_rows(
     that they should gain or lose weight, add those, and repeat.
     """
     X, room, batch = problem.X, problem.room, batch_size(problem)
-    rough, working = first_guess(problem)
+    rough, working, gap = first_guess(problem, certifier)
     p, watched, least_value = rough, np.zeros(0, np.intp), np.inf
-    gap, share = 0.1, 1.0  # guesses at p's shortfall, and the working set's part of the information
+    share = 1.0  # the working set's part of the information
     # Most of a large budget is held still, so what is left to gain is small from the start.
     rough_gap = ROUGH_GAP * min(1, batch / problem.least_rows)
-    goal = rough_gap if len(working) < np.count_nonzero(room > 0) else final_goal
+    is_whole_pool = len(working) == np.count_nonzero(room > 0)
+    goal = final_goal if is_whole_pool or gap < 30 * rough_gap else rough_gap
     for _ in range(MAX_ROUNDS):
         part = problem.restrict(working, held=p)
         if problem.criterion == "G":  # its maximum, too, is taken over a growing set of rows
@@ -152,7 +155,7 @@ def _generate_rows(
         p[working], here, fading = _solve(part, p[working], gap, goal, share)
         rough, C = p.copy(), problem.root(p)
         value, p[working] = problem.value_from_root(C), _snap(part, p[working], fading, C)
-        floor, g = _certify(problem, p, here)
+        floor, g = certifier.floor(p, here)
         gap = 1 - floor / value
         if gap < tolerance / 2 and goal == final_goal:
             break
@@ -164,19 +167,6 @@ def _generate_rows(
         share = float(p[working] @ g[working]) * value / here.scale
         goal = final_goal if gap < 30 * rough_gap else min(goal, gap / 100)
     return rough, p, floor, here.B, part.K
-
-
-def _certify(problem: Problem, p: Array, here: Objective) -> tuple[float, Array]:
-    """The lower bound on φ that B gives, and the sensitivity g of each row that might beat p's.
-
-    Every design has φ ≥ scale/tr(B'MB), and that trace is largest for the design that fills the
-    rows of highest g. The rows of p hold all the weight, so no row below all of them is needed.
-    """
-    level = NEAR * variances(problem.X[np.flatnonzero(p > 0)], here.B).min()
-    g = problem.sweep(here.B, level)
-    rivals = np.flatnonzero((g >= level) & (problem.room > 0))
-    best = problem.pour(rivals[highest(g[rivals], problem.least_rows + 1)])
-    return float(here.scale / (best @ g + np.square(problem.fixed @ here.B).sum())), g
 
 
 def _solve(

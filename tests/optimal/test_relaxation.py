@@ -75,6 +75,14 @@ def test_the_certificate_holds_when_recomputed(make_pool, kind, N, d, criterion,
         assert design.efficiency_bound <= certificate(F, design.p, criterion, budget or 1) + 1e-8
 
 
+@pytest.mark.parametrize("criterion", "DAI")
+@pytest.mark.parametrize("kind", ["gaussian", "heavy", "scaled"])
+def test_the_certificate_holds_with_many_columns(make_pool, kind, criterion):
+    F = make_pool(kind, 4000, 40, 0)
+    design = optimal_design(F, criterion)
+    assert 0.999999 <= design.efficiency_bound <= certificate(F, design.p, criterion) + 1e-8
+
+
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(KINDS, st.integers(1, 5), st.sampled_from("EG"), st.sampled_from([None, 3, 40]))
 def test_E_and_G_reach_their_bounds(make_pool, phi, kind, d, criterion, n):

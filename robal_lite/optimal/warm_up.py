@@ -1,0 +1,134 @@
+"""A first design for a large pool, by multiplicative updates. Nothing here is public.
+
+It is a guess. A poor one costs time, but never accuracy: the certificate covers every row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from robal_lite.checks import Array, Indices
+from robal_lite.optimal.certificate import NEAR, Certifier
+from robal_lite.optimal.problem import NO_LIMIT, Problem, highest, variances
+from robal_lite.optimal.working_set import batch_size, leaders
+
+KEEP = 0.05  # the share of the rows that survives each cut of the shortlist
+MOMENTUM = 0.6  # the power of an update that carries over to the next
+MARGIN, SPREADS = 0.01, 2.5  # a rival's g may be this far, and this many spreads, below the mean
+
+
+class Guess(NamedTuple):
+    """A design, the rows whose weights in it are still open, and about how far short it falls."""
+
+    p: Array
+    working: Indices
+    gap: float = 0.1
+
+
+def first_guess(problem: Problem, certifier: Certifier) -> Guess:
+    """Where Newton's method should start."""
+    X, room, batch = problem.X, problem.room, batch_size(problem)
+    rows = np.flatnonzero(room > 0)
+    if len(rows) <= 2 * batch:
+        return Guess(room / room.sum(), rows)
+    ranked, weights, B = _shortlist(problem, rows, 5 * batch // 2 + 10 * problem.least_rows)
+    # Fill the best rows, and leave open those on either side of the last one filled.
+    p = problem.pour(ranked)
+    edge = np.count_nonzero(p > 0)
+    used = ranked[: edge + batch]
+    working = used[max(0, edge - batch) :]
+    # Where one row can hold everything, look for short rows that B favours: the cuts miss them.
+    if edge == 1:
+        rivals, g = _rivals(certifier, ranked, weights, B)
+        if close := _close_guess(certifier, ranked, weights, rivals, g):
+            return close
+        rivals, g = rivals[g >= NEAR], g[g >= NEAR]
+        working = np.append(working, rivals[leaders(X[rivals], g, batch)])
+    working = np.union1d(working, problem.spanning_rows(problem.shares(used)))
+    p[working] = p[working].sum() * room[working] / room[working].sum()
+    return Guess(p, working)
+
+
+def _close_guess(
+    certifier: Certifier, rows: Indices, weights: Array, rivals: Indices, g: Array
+) -> Guess | None:
+    """Go on updating the rivals, if they are few. If that gets close, one Newton solve may do."""
+    problem = certifier.problem
+    (N, d), room, few = problem.X.shape, problem.room, 4 * batch_size(problem)
+    # The updates head for the optimum only under a smooth criterion, with no limit on a weight.
+    if len(rivals) > few or problem.criterion in "EG" or room[room > 0].min() < NO_LIMIT:
+        return None
+    # Multiplying cannot lift a weight off zero, so first add about what one vertex step would.
+    rows, weights = rivals, _scatter(weights, rows, N)[rivals] + np.maximum(g - 1, 1e-4) / d
+    weights, B = _multiply(problem.restrict(rows), weights, _most_updates(problem))
+    rivals, g = _rivals(certifier, rows, weights, B)
+    if len(rivals) > few or g.max() > 1.08:
+        return None
+    p = _scatter(_scatter(weights, rows, N)[rivals], rivals, N)
+    gap = (1 - 1 / g.max()) / 3  # the gap that g proves overstates the true one
+    return Guess(p, np.union1d(rivals, problem.spanning_rows(p)), gap)
+
+
+def _scatter(weights: Array, rows: Indices, N: int) -> Array:
+    """The design on N rows that shares its weight among `rows` in these proportions."""
+    p = np.zeros(N)
+    p[rows] = weights / weights.sum()
+    return p
+
+
+def _rivals(certifier: Certifier, rows: Indices, weights: Array, B: Array) -> tuple[Indices, Array]:
+    """The rows of the pool that the optimum may use, and their g over the design's mean of it.
+
+    At the optimum all used rows have the same g. How widely they still spread says how far to look.
+    """
+    problem, p = certifier.problem, weights / weights.sum()
+    g = variances(problem.X[rows], B)
+    mean = p @ g
+    level = (1 - MARGIN) * mean - SPREADS * np.sqrt(p @ np.square(g - mean))
+    g = certifier.sweep(B, level)
+    rivals = np.flatnonzero((g >= level) & (problem.room > 0))
+    return rivals, g[rivals] / mean
+
+
+def _most_updates(problem: Problem) -> int:
+    """With many columns Newton's steps are dear, so a better guess is worth more."""
+    return max(10, 2 * problem.X.shape[1] // 5)
+
+
+def _shortlist(problem: Problem, rows: Indices, enough: int) -> tuple[Indices, Array, Array]:
+    """Alternate cuts with updates. Return the last rows, heaviest first, their weights and B."""
+    by_axes = problem.criterion in "AE"
+    weights = np.sqrt(variances(problem.X, problem.K.T)) if by_axes else problem.squared_lengths
+    weights = weights[rows] / (weights[rows].sum() or 1)
+    while True:
+        if len(rows) >= 2 * enough:
+            keep = np.zeros(len(rows), bool)
+            keep[highest(weights, max(enough, int(KEEP * len(rows))))] = True
+            # The heaviest rows may all point the same way, so keep a few from all over the pool.
+            keep[:: len(rows) // batch_size(problem)] = True
+            rows, weights = rows[keep], weights[keep]
+        updates = max(1, _most_updates(problem) * enough // max(enough, len(rows)))
+        weights, B = _multiply(problem.restrict(rows), weights + 1e-100, updates)
+        if len(rows) < 2 * enough:
+            order = highest(weights, len(rows))
+            return rows[order], weights[order], B
+
+
+def _multiply(part: Problem, weights: Array, updates: int) -> tuple[Array, Array]:
+    """Grow each row by its sensitivity over the design's mean of it, with momentum."""
+    X, by_volume, growth = part.X, part.criterion in "DG", np.ones(1)
+    fixed, ridge = part.fixed.T @ part.fixed, 1e-12 * np.eye(X.shape[1])
+    for _ in range(updates):
+        for _ in range(5 if part.least_rows > 1 else 1):  # capped, they should sum to one
+            weights = weights / np.minimum(weights, part.room).sum()
+        p = np.minimum(weights, part.room)
+        scaled = np.sqrt(p)[:, None] * X
+        M = scaled.T @ scaled + fixed
+        C = dtrtri(dpotrf(M + ridge * M.trace())[0])[0]
+        B = C if by_volume else C @ (part.K @ C).T
+        g = variances(X, B)
+        gain = np.minimum(g / (p @ g or 1), 100)
+        growth = (gain * gain if by_volume else gain) * growth**MOMENTUM
+        weights = weights * growth + 1e-100
+    return weights, B
