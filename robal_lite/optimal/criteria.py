@@ -129,5 +129,4 @@ def sensitivity(
     pool, problem = make_problem(F, as_choice(criterion, "criterion", ("D", "A", "I")), q, test)
     p = as_probabilities(pool.q if p is None else p, "p", len(pool.q))
     full_rank_factor(pool.F[p > 0], p[p > 0], "F, on the rows that p uses,")
-    C = problem.root(p)
-    return variances(problem.X, (C if criterion == "D" else C @ (problem.K @ C).T))
+    return variances(problem.X, problem.sensitivity_root(problem.root(p)))

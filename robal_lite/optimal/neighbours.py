@@ -55,7 +55,8 @@ class Updated:
         self.S, self.U = np.eye(len(C)), K.T @ K / np.vdot(K, K)
         self.rows, self.value, self.by_volume = rows, 1.0, problem.criterion == "D"
         self.v, self.cross = self._products(self.S)
-        self.g, self.mixed = self._products(self.U)
+        if not self.by_volume:
+            self.g, self.mixed = self._products(self.U)
         self._score()
 
     def best_move(self, staying: np.ndarray, barred: np.ndarray) -> Move | None:

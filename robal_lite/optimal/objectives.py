@@ -31,10 +31,8 @@ class Smooth:
         """Find B, scale and g at p."""
         self.C = C = self.problem.root(p)
         self.scale = self.problem.value_from_root(C)
-        if self.problem.criterion == "D":
-            self.B = C / len(C) ** 0.5
-        else:
-            self.B = C @ (self.problem.K @ C).T / self.scale**0.5
+        mean = len(C) if self.problem.criterion == "D" else self.scale  # tr(B'MB), before scaling
+        self.B = self.problem.sensitivity_root(C) / mean**0.5
         self.Y = self.problem.X @ self.B
         self.g = squared_norms(self.Y)
 

@@ -69,6 +69,13 @@ class Problem:
         """The triangular C with CC' = M⁻¹, so that a row's variance is |xC|²."""
         return dtrtri(self.factor(p))[0]
 
+    def sensitivity_root(self, C: Array) -> Array:
+        """The B for which weight on a row x helps at a rate in proportion to g = |xB|².
+
+        One row seldom moves a worst case, so this treats G as D, and E as A.
+        """
+        return C if self.criterion in "DG" else C @ (self.K @ C).T
+
     def worst(self, C: Array) -> Array:
         """For A, I, E and G: the directions whose variances add up to φ, as rows."""
         if self.criterion == "G":

@@ -36,7 +36,7 @@ def greedy(problem: Problem, rows: Indices, n: int) -> Indices:
             C = problem.root(counts / n) / np.sqrt(n)
             gain = variances(X, C)
             if problem.criterion in "AIE":
-                gain = variances(X, (C @ (problem.K @ C).T)) / (1 + gain)
+                gain = variances(X, problem.sensitivity_root(C)) / (1 + gain)
         chosen.append(first_best(np.where(_has_room(problem, counts, n), gain, -1)))
         counts[chosen[-1]] += 1
     return np.array(chosen, np.intp)

@@ -126,7 +126,7 @@ def _multiply(part: Problem, weights: Array, updates: int) -> tuple[Array, Array
         scaled = np.sqrt(p)[:, None] * X
         M = scaled.T @ scaled + fixed
         C = dtrtri(dpotrf(M + ridge * M.trace())[0])[0]
-        B = C if by_volume else C @ (part.K @ C).T
+        B = part.sensitivity_root(C)
         g = variances(X, B)
         gain = np.minimum(g / (p @ g or 1), 100)
         growth = (gain * gain if by_volume else gain) * growth**MOMENTUM
