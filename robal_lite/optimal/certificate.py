@@ -32,7 +32,7 @@ class Certifier:
             g = np.square(self.last_norms + np.sqrt(g))
         unsure = np.flatnonzero(g >= level)
         if 2 * len(unsure) < len(X):  # picking out more rows costs as much as sweeping them all
-            g[unsure] = variances(X[unsure], B)
+            g[unsure] = variances(X.take(unsure, axis=0), B)
         else:
             g = variances(X, B)
             self.last_B, self.last_norms = B, np.sqrt(g)

@@ -54,6 +54,7 @@ class Updated:
         self.X, K = np.asfortranarray(problem.X @ C / np.sqrt(len(rows))), problem.K @ C
         self.S, self.U = np.eye(len(C)), K.T @ K / np.vdot(K, K)
         self.rows, self.value, self.by_volume = rows, 1.0, problem.criterion == "D"
+        self.places = np.arange(len(rows))
         self.v, self.cross = self._products(self.S)
         if not self.by_volume:
             self.g, self.mixed = self._products(self.U)
@@ -61,9 +62,9 @@ class Updated:
 
     def best_move(self, staying: np.ndarray, barred: np.ndarray) -> Move | None:
         """See `Recomputed`. What is ruled out stays so until the next move is made."""
-        self.gains[staying] = self.gains[:, barred] = -np.inf
+        self.gains[staying] = self.gains.T[barred] = -np.inf
         place, row = divmod(first_best(self.gains, self.value), len(barred))
-        gain = float(self.gains[place, row])
+        gain = self.gains.item(place, row)
         if gain == -np.inf or self.volume[place, row] <= SINGULAR:
             return None
         after = self.value * gain ** (-1 / len(self.S)) if self.by_volume else self.value - gain
@@ -76,7 +77,7 @@ class Updated:
         # On small arrays, dot is quicker than @.
         A = np.array([self.X[new], self.X[old]]).dot(self.S)
         V = A.dot(self.X.T)
-        grows, stays, shared = 1 + V[0, new], 1 - V[1, old], V[0, old]
+        grows, stays, shared = 1 + V.item(0, new), 1 - V.item(1, old), V.item(0, old)
         J = np.array([[-stays, -shared], [-shared, grows]]) / (stays * grows + shared**2)
         JV = J.dot(V)
         if not self.by_volume:
@@ -108,4 +109,4 @@ class Updated:
         if not self.by_volume:
             lost, products = self.g[self.rows], self.cross * self.mixed
             self.gains = variance_falls(stays, grows, lost, self.g, products, self.volume)
-        self.gains[np.arange(len(self.rows)), self.rows] = -np.inf
+        self.gains[self.places, self.rows] = -np.inf

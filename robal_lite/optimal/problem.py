@@ -50,7 +50,7 @@ class Problem:
             held = held.copy()
             held[rows] = 0
             fixed = self.factor(held)
-        return replace(self, X=self.X[rows], fixed=fixed, room=self.room[rows])
+        return replace(self, X=self.X.take(rows, axis=0), fixed=fixed, room=self.room[rows])
 
     def shares(self, rows: Indices) -> Array:
         """The design that shares its weight equally among these rows, which may repeat."""
@@ -232,8 +232,9 @@ def first_best(score: Array, size: float = 0) -> int:
 
     Scores that are changes in some quantity are only as exact as its `size`, even when near zero.
     """
-    best = score.item(score.argmax())
-    return int((score >= best - TIE * max(abs(best), size)).argmax())
+    up_to_best = score.ravel()[: score.argmax() + 1]
+    best = up_to_best.item(-1)
+    return int((up_to_best >= best - TIE * max(abs(best), size)).argmax())
 
 
 def highest(score: Array, count: int) -> Indices:

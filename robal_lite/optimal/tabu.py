@@ -34,8 +34,8 @@ def tabu_search(
         design.make(move)
         left[old], left[move.row] = left[old] + 1, left[move.row] - 1
         # Random terms break cycles. A small design can spare few of its rows.
-        held_in[move.row] = step + rng.uniform(2, 2 + min(4, len(rows) / 8))
-        held_out[old] = step + rng.uniform(4, 12)
+        held_in[move.row] = step + 2 + min(4, len(rows) / 8) * rng.random()
+        held_out[old] = step + 4 + 8 * rng.random()
         if move.value < PROGRESS * least:
             best, least, last_record = design.rows.copy(), move.value, step
     return best, step

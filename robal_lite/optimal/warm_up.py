@@ -99,8 +99,9 @@ def _most_updates(problem: Problem) -> int:
 def _shortlist(problem: Problem, rows: Indices, enough: int) -> tuple[Indices, Array, Array]:
     """Alternate cuts with updates. Return the last rows, heaviest first, their weights and B."""
     by_axes = problem.criterion in "AE"
-    weights = np.sqrt(variances(problem.X, problem.K.T)) if by_axes else problem.squared_lengths
-    weights = weights[rows] / (weights[rows].sum() or 1)
+    sizes = np.sqrt(variances(problem.X, problem.K.T)) if by_axes else problem.squared_lengths
+    weights = sizes[rows]
+    weights /= weights.sum() or 1
     while True:
         if len(rows) >= 2 * enough:
             keep = np.zeros(len(rows), bool)
