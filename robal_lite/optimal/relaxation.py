@@ -27,6 +27,7 @@ MAX_PARAMETERS = 300  # the support, and so Newton's system, can grow as d²/2
 ACCURACY = {"E": (1e-4, 1e-7), "G": (1e-6, 1e-7)}
 SMOOTH_ACCURACY = (1e-6, 1e-10)
 ROUGH_GAP = 1e-3  # while rows are still missing, solving more exactly than this is mostly wasted
+LAST_ROUND = 30  # within this many rough gaps of the optimum, probably no row is missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +124,7 @@ def relax(problem: Problem) -> tuple[Array, float, Array]:
         p[free] = _solve(part, p[free], final_goal, final_goal)[0]
     clean_floor = floor
     if problem.criterion not in "EG":  # so that anyone can recompute the bound from p alone
-        clean_floor = certifier.floor(p, Smooth(problem.restrict(used), p[used]))[0]
+        clean_floor = certifier.lower_bound(p, Smooth(problem.restrict(used), p[used]))[0]
     if clean_floor >= (1 - tolerance) * problem.value(p):
         return p, clean_floor, B
     return rough, floor, B
@@ -144,7 +145,7 @@ def _generate_rows(
     # Most of a large budget is held still, so what is left to gain is small from the start.
     rough_gap = ROUGH_GAP * min(1, batch / problem.least_rows)
     is_whole_pool = len(working) == np.count_nonzero(room > 0)
-    goal = final_goal if is_whole_pool or gap < 30 * rough_gap else rough_gap
+    goal = final_goal if is_whole_pool or gap < LAST_ROUND * rough_gap else rough_gap
     for _ in range(MAX_ROUNDS):
         part = problem.restrict(working, held=p)
         if problem.criterion == "G":  # its maximum, too, is taken over a growing set of rows
@@ -155,7 +156,7 @@ def _generate_rows(
         p[working], here, fading = _solve(part, p[working], gap, goal, share)
         rough, C = p.copy(), problem.root(p)
         value, p[working] = problem.value_from_root(C), _snap(part, p[working], fading, C)
-        floor, g = certifier.floor(p, here)
+        floor, g = certifier.lower_bound(p, here)
         gap = 1 - floor / value
         if gap < tolerance / 2 and goal == final_goal:
             break
@@ -165,7 +166,7 @@ def _generate_rows(
             working, least_value = free, value
         working = np.union1d(working, misplaced(problem, p, g))
         share = float(p[working] @ g[working]) * value / here.scale
-        goal = final_goal if gap < 30 * rough_gap else min(goal, gap / 100)
+        goal = final_goal if gap < LAST_ROUND * rough_gap else min(goal, gap / 100)
     return rough, p, floor, here.B, part.K
 
 

@@ -15,7 +15,9 @@ from robal_lite.optimal.working_set import batch_size, leaders
 
 KEEP = 0.05  # the share of the rows that survives each cut of the shortlist
 MOMENTUM = 0.6  # the power of an update that carries over to the next
-MARGIN, SPREADS = 0.01, 2.5  # a rival's g may be this far, and this many spreads, below the mean
+MARGIN = 0.01  # a rival's g may fall short of the mean by this share of it,
+SPREADS = 2.5  # and by this many standard deviations of g under the design
+CLOSE = 1.08  # with no g above this multiple of the mean, Newton's method can skip its rough round
 
 
 class Guess(NamedTuple):
@@ -41,8 +43,8 @@ def first_guess(problem: Problem, certifier: Certifier) -> Guess:
     # Where one row can hold everything, look for short rows that B favours: the cuts miss them.
     if edge == 1:
         rivals, g = _rivals(certifier, ranked, weights, B)
-        if close := _close_guess(certifier, ranked, weights, rivals, g):
-            return close
+        if refined := _refined_guess(certifier, ranked, weights, rivals, g):
+            return refined
         rivals, g = rivals[g >= NEAR], g[g >= NEAR]
         working = np.append(working, rivals[leaders(X[rivals], g, batch)])
     working = np.union1d(working, problem.spanning_rows(problem.shares(used)))
@@ -50,23 +52,23 @@ def first_guess(problem: Problem, certifier: Certifier) -> Guess:
     return Guess(p, working)
 
 
-def _close_guess(
+def _refined_guess(
     certifier: Certifier, rows: Indices, weights: Array, rivals: Indices, g: Array
 ) -> Guess | None:
-    """Go on updating the rivals, if they are few. If that gets close, one Newton solve may do."""
+    """Update the rivals' weights alone. Return None if they are many, or still far from optimal."""
     problem = certifier.problem
     (N, d), room, few = problem.X.shape, problem.room, 4 * batch_size(problem)
-    # The updates head for the optimum only under a smooth criterion, with no limit on a weight.
+    # The updates head for the optimum only under D, A and I, and with no limit on a weight.
     if len(rivals) > few or problem.criterion in "EG" or room[room > 0].min() < NO_LIMIT:
         return None
-    # Multiplying cannot lift a weight off zero, so first add about what one vertex step would.
+    # Multiplying cannot lift a weight off zero, so first take one step towards each rival.
     rows, weights = rivals, _scatter(weights, rows, N)[rivals] + np.maximum(g - 1, 1e-4) / d
     weights, B = _multiply(problem.restrict(rows), weights, _most_updates(problem))
     rivals, g = _rivals(certifier, rows, weights, B)
-    if len(rivals) > few or g.max() > 1.08:
+    if len(rivals) > few or g.max() > CLOSE:
         return None
     p = _scatter(_scatter(weights, rows, N)[rivals], rivals, N)
-    gap = (1 - 1 / g.max()) / 3  # the gap that g proves overstates the true one
+    gap = (1 - 1 / g.max()) / 3  # 1 − 1/max g bounds the gap, and a third of it is a guess
     return Guess(p, np.union1d(rivals, problem.spanning_rows(p)), gap)
 
 
@@ -78,21 +80,23 @@ def _scatter(weights: Array, rows: Indices, N: int) -> Array:
 
 
 def _rivals(certifier: Certifier, rows: Indices, weights: Array, B: Array) -> tuple[Indices, Array]:
-    """The rows of the pool that the optimum may use, and their g over the design's mean of it.
+    """The rows that the optimum is likely to use, and their g divided by the design's mean g.
 
     At the optimum all used rows have the same g. How widely they still spread says how far to look.
     """
     problem, p = certifier.problem, weights / weights.sum()
     g = variances(problem.X[rows], B)
     mean = p @ g
-    level = (1 - MARGIN) * mean - SPREADS * np.sqrt(p @ np.square(g - mean))
+    if mean == 0:  # beside the labelled rows, these are too faint to tell apart
+        return rows, np.ones(len(rows))
+    level = mean * (1 - MARGIN - SPREADS * np.sqrt(p @ np.square(g / mean - 1)))
     g = certifier.sweep(B, level)
     rivals = np.flatnonzero((g >= level) & (problem.room > 0))
     return rivals, g[rivals] / mean
 
 
 def _most_updates(problem: Problem) -> int:
-    """With many columns Newton's steps are dear, so a better guess is worth more."""
+    """With many columns Newton's steps are costly, so a better guess is worth more."""
     return max(10, 2 * problem.X.shape[1] // 5)
 
 
@@ -117,7 +121,11 @@ def _shortlist(problem: Problem, rows: Indices, enough: int) -> tuple[Indices, A
 
 
 def _multiply(part: Problem, weights: Array, updates: int) -> tuple[Array, Array]:
-    """Grow each row by its sensitivity over the design's mean of it, with momentum."""
+    """Multiply each weight by its g divided by the mean g. Return the weights and the last B.
+
+    Doubling a weight at most halves its row's g under D, but may quarter it under A and I. So D
+    takes the square of that factor. The cap stops a nearly singular M from ruining the guess.
+    """
     X, by_volume, growth = part.X, part.criterion in "DG", np.ones(1)
     fixed, ridge = part.fixed.T @ part.fixed, 1e-12 * np.eye(X.shape[1])
     for _ in range(updates):

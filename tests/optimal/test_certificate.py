@@ -30,6 +30,16 @@ def test_a_sweep_is_exact_above_its_level_and_never_too_low(
         np.testing.assert_allclose(g[g >= level], exact[g >= level], rtol=1e-9)
 
 
+def test_a_sweep_is_not_misled_by_a_matrix_that_was_edited_or_has_another_shape(make_pool):
+    problem = make_problem(make_pool("gaussian", 3000, 3, 0), "D")[1]
+    certifier, B = Certifier(problem), np.eye(3)
+    certifier.sweep(B, 0)
+    B *= 2
+    assert certifier.sweep(B, 30).max() == pytest.approx(4 * problem.squared_lengths.max())
+    narrow = certifier.sweep(np.ones((3, 1)), 0)
+    assert certifier.sweep(np.ones((3, 3)), 60).max() == pytest.approx(3 * narrow.max())
+
+
 def test_a_small_change_skips_rows_that_their_lengths_could_not_rule_out():
     angle = np.linspace(0, np.pi, 4000, endpoint=False)
     problem = make_problem(np.c_[np.cos(angle), np.sin(angle)], "D")[1]  # every |x|² is 2

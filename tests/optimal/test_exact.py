@@ -203,3 +203,11 @@ def test_e_rules_out_useless_swaps_without_trying_them(monkeypatch):
     monkeypatch.setattr(Problem, "worst", lambda *args: tried.append(1) or worst(*args))
     assert exchange(make_problem(F, "E")[1], counts, 60) == []
     assert len(tried) == 1  # the design's own worst direction
+
+
+@pytest.mark.parametrize("criterion", "DAEG")
+def test_unlabelled_rows_too_faint_to_add_anything(make_pool, criterion):
+    F = np.r_[np.eye(3), 1e-170 * make_pool("gaussian", 300, 3, 0)]
+    design = exact_design(F, 1, criterion, labelled=[0, 1, 2], rng=0)
+    assert design.indices.tolist() == [3]
+    assert design.value == pytest.approx(12 if criterion == "A" else 4)  # M = I/4

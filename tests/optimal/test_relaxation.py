@@ -223,3 +223,9 @@ def test_g_is_certified_where_copies_can_hold_most_of_the_budget_but_not_all():
     design = optimal_design(np.repeat([[1.0], [2.0], [3.0]], 3, axis=0), "G", n=4)
     assert design.value == pytest.approx(9 / ((3 * 9 + 4) / 4))
     assert design.efficiency_bound >= 0.999999
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_a_shared_unit_does_not_change_the_design(make_pool, unit):
+    F = make_pool("gaussian", 3000, 4, 0)
+    np.testing.assert_allclose(optimal_design(unit * F, "A").p, optimal_design(F, "A").p, atol=1e-7)
