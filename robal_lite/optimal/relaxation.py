@@ -71,7 +71,8 @@ def optimal_design(
     """Find the probabilities p that minimise a criterion of M = Σ pᵢ fᵢfᵢ'.
 
     The search stops at an efficiency bound of 0.999999 (0.9999 for E). The optimal p need not be
-    unique. Of identical rows, and of rows that tie under T, the earliest are used first.
+    unique, and where many are almost equally good, the one returned may depend on the processor.
+    Of identical rows, and of rows that tie under T, the earliest are used first.
 
     Parameters
     ----------
