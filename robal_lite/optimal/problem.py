@@ -56,10 +56,14 @@ class Problem:
         """The design that shares its weight equally among these rows, which may repeat."""
         return np.bincount(rows, minlength=len(self.X)) / len(rows)
 
+    def weighted_rows(self, p: Array) -> Array:
+        """The rows Z with Z'Z = M: the fixed ones, then √pᵢ·xᵢ for each row that p uses."""
+        used = np.flatnonzero(p > 0)
+        return np.concatenate([self.fixed, np.sqrt(p[used, None]) * self.X[used]])
+
     def factor(self, p: Array) -> Array:
         """The triangular R with R'R = M."""
-        used = np.flatnonzero(p > 0)
-        rows = np.concatenate([self.fixed, np.sqrt(p[used, None]) * self.X[used]])
+        rows = self.weighted_rows(p)
         R, failed = dpotrf(rows.T @ rows)
         if not failed and dtrcon(R)[0] > 0.01:  # as in `full_rank_factor`, QR is for the hard cases
             return R

@@ -194,7 +194,7 @@ def _snap(part: Problem, p: Array, fading: Array, C: Array) -> Array:
         elif abs(excess) > 1e-13:
             continue
         # A tiny weight may be all that holds up a direction. A tenth of M must remain in each one.
-        left = np.concatenate([part.fixed, np.sqrt(snapped)[:, None] * part.X]) @ C
+        left = part.weighted_rows(snapped) @ C
         if not dpotrf(left.T @ left - np.eye(len(C)) / 10)[1]:
             return snapped
     return p

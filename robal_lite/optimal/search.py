@@ -50,8 +50,9 @@ def search(
         if (value := problem.value(counts / n)) < record * (1 - TIE):
             exchange(problem, counts, n, SMALL_TABLE)  # what this brings in joins the shortlist
             record, rows = value, np.union1d(rows, counts.nonzero()[0])
+            value = problem.value(counts / n)
         designs.append(counts)
-        values.append(problem.value(counts / n))
+        values.append(value)
         steps_left -= steps
         if steps_left < n or _is_settled(values, floor):
             return designs[first_best(-np.array(values))]

@@ -42,8 +42,8 @@ def first_guess(problem: Problem, certifier: Certifier) -> Guess:
     working = used[max(0, edge - batch) :]
     # Where one row can hold everything, look for short rows that B favours: the cuts miss them.
     if edge == 1:
-        rivals, g = _rivals(certifier, ranked, weights, B)
-        if refined := _refined_guess(certifier, ranked, weights, rivals, g):
+        rivals, weights, g = _rivals(certifier, ranked, weights, B)
+        if refined := _refined_guess(certifier, rivals, weights, g):
             return refined
         rivals, g = rivals[g >= NEAR], g[g >= NEAR]
         working = np.append(working, rivals[leaders(X[rivals], g, batch)])
@@ -52,9 +52,7 @@ def first_guess(problem: Problem, certifier: Certifier) -> Guess:
     return Guess(p, working)
 
 
-def _refined_guess(
-    certifier: Certifier, rows: Indices, weights: Array, rivals: Indices, g: Array
-) -> Guess | None:
+def _refined_guess(certifier: Certifier, rivals: Indices, weights: Array, g: Array) -> Guess | None:
     """Update the rivals' weights alone. Return None if they are many, or still far from optimal."""
     problem = certifier.problem
     (N, d), room, few = problem.X.shape, problem.room, 4 * batch_size(problem)
@@ -62,25 +60,21 @@ def _refined_guess(
     if len(rivals) > few or problem.criterion in "EG" or room[room > 0].min() < NO_LIMIT:
         return None
     # Multiplying cannot lift a weight off zero, so first take one step towards each rival.
-    rows, weights = rivals, _scatter(weights, rows, N)[rivals] + np.maximum(g - 1, 1e-4) / d
-    weights, B = _multiply(problem.restrict(rows), weights, _most_updates(problem))
-    rivals, g = _rivals(certifier, rows, weights, B)
+    weights = weights + np.maximum(g - 1, 1e-4) / d
+    weights, B = _multiply(problem.restrict(rivals), weights, _most_updates(problem))
+    rivals, weights, g = _rivals(certifier, rivals, weights, B)
     if len(rivals) > few or g.max() > CLOSE:
         return None
-    p = _scatter(_scatter(weights, rows, N)[rivals], rivals, N)
+    p = np.zeros(N)
+    p[rivals] = weights / weights.sum()
     gap = (1 - 1 / g.max()) / 3  # 1 − 1/max g bounds the gap, and a third of it is a guess
     return Guess(p, np.union1d(rivals, problem.spanning_rows(p)), gap)
 
 
-def _scatter(weights: Array, rows: Indices, N: int) -> Array:
-    """The design on N rows that shares its weight among `rows` in these proportions."""
-    p = np.zeros(N)
-    p[rows] = weights / weights.sum()
-    return p
-
-
-def _rivals(certifier: Certifier, rows: Indices, weights: Array, B: Array) -> tuple[Indices, Array]:
-    """The rows that the optimum is likely to use, and their g divided by the design's mean g.
+def _rivals(
+    certifier: Certifier, rows: Indices, weights: Array, B: Array
+) -> tuple[Indices, Array, Array]:
+    """The rows that the optimum is likely to use, their weights, and their g divided by the mean g.
 
     At the optimum all used rows have the same g. How widely they still spread says how far to look.
     """
@@ -88,11 +82,13 @@ def _rivals(certifier: Certifier, rows: Indices, weights: Array, B: Array) -> tu
     g = variances(problem.X[rows], B)
     mean = p @ g
     if mean == 0:  # beside the labelled rows, these are too faint to tell apart
-        return rows, np.ones(len(rows))
+        return rows, p, np.ones(len(rows))
     level = mean * (1 - MARGIN - SPREADS * np.sqrt(p @ np.square(g / mean - 1)))
     g = certifier.sweep(B, level)
     rivals = np.flatnonzero((g >= level) & (problem.room > 0))
-    return rivals, g[rivals] / mean
+    in_pool = np.zeros(len(g))
+    in_pool[rows] = p
+    return rivals, in_pool[rivals], g[rivals] / mean
 
 
 def _most_updates(problem: Problem) -> int:
