@@ -43,6 +43,7 @@ parts:
       - file: book/bibliography
       - file: book/files
       - file: book/api
+      - file: book/studies
       - file: book/performance
   - caption: Teaching and publishing
     chapters:

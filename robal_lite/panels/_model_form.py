@@ -13,6 +13,7 @@ from robal_lite.practice._columns import date_format
 
 MAX_PAIRED = 30  # products are offered among this many columns
 RARE = 5  # rows of a level
+MERGE = "Merge the levels that have {} rows or fewer, since each costs a label"
 KINDS = {"A number": "number", "Yes or no": "yes/no", "A count": "count"}
 GAPS = {"Keep their rows, and fill each gap": "fill", "Leave their rows out": "omit"}
 DATES = {"As the dates show": None, "Day first": True, "Month first": False}
@@ -29,8 +30,8 @@ class ModelForm:
         ]
         self.missing = control(widgets.Dropdown, "Empty cells", changed, options=GAPS)
         self.dayfirst = control(widgets.Dropdown, "Dates (dayfirst)", changed, options=DATES)
-        merge = f"Merge the levels that have {RARE} rows or fewer, since each costs a label"
-        self.rare = control(widgets.Checkbox, merge, changed, value=True, indent=False)
+        self.rare = control(widgets.Checkbox, "", changed, value=True, indent=False)
+        self.few = RARE
         self.columns = stack(*lists, self.missing, self.dayfirst, self.rare)
         self.widget = stack(self.label, self.columns)
 
@@ -43,7 +44,8 @@ class ModelForm:
         numeric, categorical = self.numeric.value, self.categorical.value
         more = _further_terms([*numeric, *categorical], numeric, dates)
         offer(self.terms, list(more))
-        has_rare = any(pool[name].value_counts().min() <= RARE for name in categorical)
+        has_rare = any(pool[name].value_counts().min() <= self.few for name in categorical)
+        self.rare.description = MERGE.format(self.few)
         set_visible(self.terms, more)
         set_visible(self.rare, has_rare)
         set_visible(self.missing, pool[[*numeric, *categorical]].isna().any(axis=None))
@@ -52,13 +54,13 @@ class ModelForm:
         for field, value in map(more.__getitem__, self.terms.value):
             fields[field].append(value)
         fields |= {name: getattr(self, name).value for name in ("label", "missing", "dayfirst")}
-        return Model(numeric, categorical, rare=RARE * (has_rare and self.rare.value), **fields)
+        return Model(numeric, categorical, rare=self.few * (has_rare and self.rare.value), **fields)
 
     def show(self, model: Model, pool: pd.DataFrame) -> None:
         """Set the controls to a model."""
         self.label.value, self.missing.value = model.label, model.missing
         self.dayfirst.index = list(DATES.values()).index(model.dayfirst)  # None would blank it
-        self.rare.value = model.rare > 0
+        self.few, self.rare.value = model.rare or RARE, model.rare > 0
         more = _further_terms(list(model.columns), tuple(model.numeric), [])
         pairs = [*model.interactions, *(pair[::-1] for pair in model.interactions)]
         has = {"squares": model.squares, "logs": model.logs, "interactions": pairs}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -117,6 +118,12 @@ def _meanings(words: list[str], yes: str | None) -> dict[str, int]:
         raise ValueError(f"yes is {yes!r}, but that word always means no")
     if words and word not in words and (len(words) > 1 or not yes):
         raise ValueError(f"the labels are {words}: say which means yes, with yes=")
+    # Labels that all agree may all mean no. A word's opposite seldom begins as it does; a slip does.
+    alike = get_close_matches(word, [each for each in words if each[0] == word[:1]], cutoff=0.51)
+    if alike and word not in words:
+        raise ValueError(
+            f"yes is {yes!r}, but every label is {alike[0]!r}. Correct yes, or write them as no"
+        )
     return _columns.YES_NO | {each: int(each == word) for each in words}
 
 

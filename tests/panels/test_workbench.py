@@ -279,3 +279,11 @@ def test_the_report_says_which_word_was_yes(study, tmp_path):
     study.results.yes.value = "well"
     study.results.outs[1].button.click()
     assert "“well” counted as yes" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_change_of_model_keeps_the_sheet_s_own_threshold_for_rare_levels(study, pool):
+    sheet = rl.choose_rows(pool, rl.Model([NAME], ["soil"], rare=20), 60, rng=0)
+    come_back(study, sheet, np.sin(range(60)))
+    study.results.form.terms.value = [f"{NAME}²"]
+    assert study.results.fit.model == rl.Model([NAME], ["soil"], [NAME], rare=20)
+    assert "20 rows or fewer" in study.results.form.rare.description

@@ -253,3 +253,12 @@ def test_a_level_is_the_same_in_a_file_that_holds_only_some_levels(cells):
     sheet = choose_rows(pool, Model(categorical="kind", rare=5), 20, rng=0)
     fit = fit_sheet(sheet.assign(label=sheet["pool_row"] ** 2), pool)
     assert fit.predict(read(cells[:2])).equals(fit.predict(pool[:2]))
+
+
+def test_a_mistyped_yes_does_not_turn_every_yes_into_a_no(pool):
+    sheet = choose_rows(pool, Model(label="yes/no"), 20, rng=0)
+    for label, slip in [("sick", "sik"), ("Positive", "pos"), ("relevant", "relevent")]:
+        with pytest.raises(ValueError, match=f"every label is '{label.lower()}'"):
+            fit_sheet(sheet.assign(label=label), pool, yes=slip)
+    for label, opposite in [("well", "sick"), ("invalid", "valid"), ("safe", "spam")]:
+        assert fit_sheet(sheet.assign(label=label), pool, yes=opposite).mean["estimate"] == 0
