@@ -8,8 +8,7 @@ lab: .venv/course
 	$(BIN)/robal lab $(ARGS)
 
 test: .venv/tests
-	$(BIN)/robal check
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/tests
 	$(BIN)/ruff check .

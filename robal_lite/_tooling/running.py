@@ -60,5 +60,9 @@ def check(paths: Sequence[Path]) -> int:
         for path in paths:
             shutil.copy(path, folder)
         command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env"]
-        command += ["-n", str(min(WORKERS, len(paths))), "--dist", "loadfile"]
-        return subprocess.run(command, cwd=folder, env=os.environ | ONE_THREAD).returncode
+        command += ["--assert=plain", "-p", "nbval.plugin"]
+        if len(paths) > 1:
+            command += ["-p", "xdist.plugin", f"-n{min(WORKERS, len(paths))}", "--dist=loadfile"]
+        # Other plugins of the reader's would only slow the start, or change what is checked.
+        environment = os.environ | ONE_THREAD | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        return subprocess.run(command, cwd=folder, env=environment).returncode

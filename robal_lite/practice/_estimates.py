@@ -62,7 +62,7 @@ def weighted_fit(
     unsettled = np.abs(basis @ (theta - nearly)) > 0.01 * np.linalg.norm(basis, axis=1)
     sharp = family is LOGISTIC and theta[1:] @ theta[1:] > SHARP and labels.v.any()
     ridge = RIDGE if sharp or unsettled.any() else 1e-10
-    theta = _penalised(Z, w, y, family, ridge)
+    theta = _penalised(Z, w, y, family, ridge) if ridge == RIDGE else theta
 
     variance, residuals = family.variance(Z @ theta), y - family.mean(Z @ theta)
     lever = np.linalg.solve(Z.T * (w * variance) @ Z + np.diag(_ridges(Z, ridge, family)), Z.T).T

@@ -118,7 +118,7 @@ def _meanings(words: list[str], yes: str | None) -> dict[str, int]:
         raise ValueError(f"yes is {yes!r}, but that word always means no")
     if words and word not in words and (len(words) > 1 or not yes):
         raise ValueError(f"the labels are {words}: say which means yes, with yes=")
-    # Labels that all agree may all mean no. A word's opposite seldom begins as it does; a slip does.
+    # Labels that all agree may all mean no. A slip begins like its word, as few opposites do.
     alike = get_close_matches(word, [each for each in words if each[0] == word[:1]], cutoff=0.51)
     if alike and word not in words:
         raise ValueError(

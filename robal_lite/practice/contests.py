@@ -61,9 +61,8 @@ class Contest:
             xscale="log", xlabel="excess error, with the mean of random rows as 1", title=repr(self)
         )
         ax.set_xlim(left=max(ax.get_xlim()[0], 0.01 / max(1, self.gain)))
-        ticks = np.outer(10.0 ** np.arange(-6, 6), [1, 3]).ravel()
-        ticks = ticks[(ticks >= ax.get_xlim()[0]) & (ticks <= ax.get_xlim()[1])]
-        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.xaxis.get_major_locator().set_params(subs=[1, 3])
+        ax.xaxis.set_major_formatter("{x:g}")
         ax.minorticks_off()
         ax.set_yticks([0, 1], ["chosen", "random"])
 

@@ -110,7 +110,7 @@ def landmarks(pool: pd.DataFrame, names: list[str]) -> dict[str, int]:
     for name, column in pool.iloc[:: 1 + len(pool) // 1000].items():
         if str(name) in names:
             cells = column.astype(float) if column.dtype.kind in "iuf" else as_levels(column)
-            table = pd.DataFrame({"cell": np.array(cells)}).reset_index().astype({"index": float})
+            table = pd.DataFrame({"place": np.arange(0.0, len(cells)), "cell": np.array(cells)})
             sums[str(name)] = fingerprint(table)[-1]
     return sums
 

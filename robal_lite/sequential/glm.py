@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
-from scipy.special import expit
 
 from robal_lite import _checks
 from robal_lite._checks import Array, Indices, Seed
@@ -70,9 +69,7 @@ def label_variance(eta: ArrayLike, family: str) -> Array:
     (array([0.25]), array([1.]))
     """
     eta = _checks.as_vector(eta, "eta")
-    if _checks.as_choice(family, "family", LABELS) == "logistic":
-        return expit(eta) * expit(-eta)  # 1 − μ would round to zero in the tail
-    if eta.max() > 300:
+    if _checks.as_choice(family, "family", LABELS) == "poisson" and eta.max() > 300:
         raise ValueError(f"theta gives row {eta.argmax()} a mean of exp({eta.max():g}): too large")
     return FAMILIES[family].variance(eta)
 

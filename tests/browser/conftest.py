@@ -8,6 +8,12 @@ from site_driver import serve, watched_page
 
 from robal_lite._tooling.site.pdf import find_chromium
 
+CHROMIUM_OPTIONS = [
+    "--disable-gpu",  # an emulated one is slower than none
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",  # no way out
+]
+
 
 @pytest.fixture(scope="session")
 def chromium():
@@ -28,7 +34,7 @@ def npm():
 @pytest.fixture(scope="module")
 def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_OPTIONS)
 
 
 @pytest.fixture(scope="module")

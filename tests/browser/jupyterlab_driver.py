@@ -59,10 +59,24 @@ def command(page, name, **arguments):
 
 
 def open_notebook(page, server, name):
+    """Load JupyterLab afresh, with this notebook alone."""
     page.set_default_timeout(240_000)
     origin = "{0.scheme}://{0.netloc}".format(urlsplit(server["url"]))
     page.goto(f"{origin}/lab/tree/notebooks/{name}.ipynb?reset&token={server['token']}")
     wait_for_kernel(page)
+
+
+def close_all(page):
+    """Stop the kernels and close the tabs, with nothing saved."""
+    page.keyboard.press("Escape")
+    page.evaluate(
+        """async () => {
+            for (const tab of [...jupyterapp.shell.widgets("main")]) {
+                await tab.sessionContext?.shutdown();
+                tab.dispose();
+            }
+        }"""
+    )
 
 
 def wait_for_kernel(page):
@@ -70,7 +84,8 @@ def wait_for_kernel(page):
         """() => {
             const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
             return kernel?.status === "idle" && kernel.connectionStatus === "connected";
-        }"""
+        }""",
+        polling=100,
     )
 
 
@@ -122,15 +137,24 @@ def slide_starts(page):
 
 
 def on_screen(page):
-    """The position of the first cell that shows, and by how many pixels the slide overflows."""
+    """What the slide shows. `start` is its first cell's position, and `overflow` is in pixels."""
     return page.evaluate(
         """async () => {
             await new Promise(requestAnimationFrame);
             const cells = jupyterapp.shell.currentWidget.content.widgets.map(cell => cell.node);
             const shown = cells.filter(cell => cell.checkVisibility());
+            const all = selector => shown.flatMap(cell => [...cell.querySelectorAll(selector)]);
             const [first, last] = [shown[0], shown.at(-1)].map(c => c.getBoundingClientRect());
             const overflow = Math.max(0, -first.top) + Math.max(0, last.bottom - innerHeight);
-            return [cells.indexOf(shown[0]), Math.floor(overflow)];
+            const labels = all(".robal-explorer .widget-html-content");
+            const cut = labels.filter(label => label.scrollWidth > label.clientWidth + 1);
+            const errors = all("mjx-merror, .jupyter-widgets-error-widget");
+            return {
+                start: cells.indexOf(shown[0]),
+                overflow: Math.floor(overflow),
+                text: shown.map(cell => cell.innerText).join("").trim(),
+                faults: [...cut, ...errors].map(each => each.outerHTML),
+            };
         }"""
     )
 

@@ -32,11 +32,10 @@ def watched_page(browser, site, address):
     context = browser.new_context(viewport=size, reduced_motion="reduce")
     context.set_default_timeout(PATIENCE)
     inside = (address.removesuffix(f"{site.name}/"), site.as_uri(), "data:", "blob:")
-    context.route(lambda url: not url.startswith(inside), lambda route: route.abort())
     context.on("request", lambda r: r.url.startswith(inside) or faults.append(r.url))
     context.on("response", lambda r: r.status >= 400 and faults.append(r.url))
     page = context.new_page()
-    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
     yield page
     context.close()
     assert not faults

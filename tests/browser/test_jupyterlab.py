@@ -20,7 +20,10 @@ FORWARD = ["Space", "ArrowRight", "PageDown", "ArrowDown"]
 BACK = ["Shift+Space", "ArrowLeft", "PageUp", "ArrowUp"]
 READOUT = "widget-readout"
 SOURCES = "jupyterapp.shell.currentWidget.model.toJSON().cells.map(cell => cell.source)"
-CUT_OFF = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.innerText)"
+UNFOLD_AND_COUNT_EXPLORERS = """() => {
+    document.querySelector(".robal-slide details")?.toggleAttribute("open");
+    return document.querySelectorAll(".robal-slide .robal-explorer").length;
+}"""
 
 
 def test_the_server_keeps_its_token_and_opens_at_the_start(lab_server, lab_page):
@@ -32,38 +35,59 @@ def test_the_server_keeps_its_token_and_opens_at_the_start(lab_server, lab_page)
     expect(lab_page.locator(".jp-Notebook h1")).to_contain_text("1. Why choose?")
 
 
+@pytest.fixture(scope="module")
+def window(browser, lab_server):
+    """One JupyterLab for many tests, as a learner has. It is slow to load."""
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(240_000)
+    page.goto(f"{lab_server['url']}lab/workspaces/chapters?token={lab_server['token']}")
+    page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def opened(window):
+    """Opens a chapter there, and afterwards closes it and any other."""
+
+    def opening(name):
+        lab.command(window, "docmanager:open", path=f"notebooks/{name}.ipynb")
+        lab.wait_for_kernel(window)
+        return window
+
+    yield opening
+    lab.close_all(window)
+
+
 @pytest.mark.parametrize("name", [p.stem for p in notebook_paths() if p.name[0].isdigit()])
-def test_a_chapter_runs_its_sliders_work_and_its_slides_fit(lab_server, lab_page, name):
-    lab.open_notebook(lab_page, lab_server, name)
-    lab.run_all(lab_page)
-    lab_page.keyboard.press("Alt+r")
-    too_tall, explorers, slide = [], 0, lab_page.locator(".robal-slide")
-    for start, key in zip(lab.slide_starts(lab_page), cycle(FORWARD), strict=False):
-        for explorer in slide.locator(".robal-explorer").all():
+def test_a_chapter_runs_its_sliders_work_and_its_slides_fit(opened, name):
+    lab.run_all(window := opened(name))
+    window.keyboard.press("Alt+r")
+    too_tall, explorers = [], 0
+    for start, key in zip(lab.slide_starts(window), cycle(FORWARD), strict=False):
+        for place in range(window.evaluate(UNFOLD_AND_COUNT_EXPLORERS)):
             explorers += 1
+            explorer = window.locator(".robal-slide .robal-explorer").nth(place)
             image = explorer.locator("img")
             before = image.get_attribute("src")
-            lab_page.keyboard.press("Tab")  # or the arrow would go to the next slide
+            window.keyboard.press("Tab")  # or the arrow would go to the next slide
             lab.nudge(explorer)
             expect(image).not_to_have_attribute("src", before)
             image.click()  # which gives the arrows back to the slides
-        slide.locator("details").evaluate_all("([first]) => first?.toggleAttribute('open')")
-        first, overflow = lab.on_screen(lab_page)
-        assert first == start and any(text.strip() for text in slide.all_inner_texts())
-        assert slide.locator("mjx-merror, .jupyter-widgets-error-widget").count() == 0, start
-        assert not slide.locator(".robal-explorer .widget-html-content").evaluate_all(CUT_OFF)
-        too_tall += [(start, overflow)] * (overflow > 0)
-        lab_page.keyboard.press(key)
+        slide = lab.on_screen(window)
+        assert slide["start"] == start and slide["text"] and not slide["faults"], slide
+        too_tall += [(start, slide["overflow"])] * (slide["overflow"] > 0)
+        window.keyboard.press(key)
     assert not too_tall and explorers >= 4
 
 
-def test_a_lecture_by_keyboard_clicker_and_mouse(lab_server, lab_page):
+def test_a_lecture_by_keyboard_clicker_and_mouse(opened):
     def press(*keys):
         for key in keys:
             lab_page.keyboard.press(key)
-        return starts.index(lab.on_screen(lab_page)[0])
+        return starts.index(lab.on_screen(lab_page)["start"])
 
-    lab.open_notebook(lab_page, lab_server, "05-misspecification")
+    lab_page = opened("05-misspecification")
     starts, cells = lab.slide_starts(lab_page), lab_page.evaluate(SOURCES)
     lab_page.get_by_role("button", name="Present").click()  # which runs the chapter
     lab_page.locator(".robal-slide h1").dblclick()
@@ -97,9 +121,8 @@ def test_a_lecture_by_keyboard_clicker_and_mouse(lab_server, lab_page):
     expect(lab_page.locator("h2:visible", has_text="Robust design")).to_be_in_viewport()
 
 
-def test_dragging_never_blanks_the_figure_and_leaves_no_backlog(lab_server, lab_page):
-    lab.open_notebook(lab_page, lab_server, "06-minimax-imse")
-    lab.run_all(lab_page)
+def test_dragging_never_blanks_the_figure_and_leaves_no_backlog(opened):
+    lab.run_all(lab_page := opened("06-minimax-imse"))
     explorer = lab.scroll_to(lab_page, "def draw_minimax").locator(".robal-explorer")
     lab.settle(explorer)
     track = explorer.locator(".noUi-base").bounding_box()
@@ -134,8 +157,8 @@ def test_dragging_never_blanks_the_figure_and_leaves_no_backlog(lab_server, lab_
     assert lab_page.evaluate("seen.heights.size") == 1
 
 
-def test_solutions_start_folded_and_links_open_their_targets(lab_server, lab_page):
-    lab.open_notebook(lab_page, lab_server, "01-why-choose")
+def test_solutions_start_folded_and_links_open_their_targets(opened):
+    lab_page = opened("01-why-choose")
     solution = lab.scroll_to(lab_page, "<summary>Solution</summary>\n\nAveraging")
     expect(solution.locator("details p").first).to_be_hidden()
     solution.locator("summary").click()

@@ -1,7 +1,6 @@
 """Whole studies in a real browser, with a new server for each visit."""
 
 import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -155,10 +154,9 @@ def test_a_yes_or_no_study_over_two_rounds(visit, folder):
     assert pd.concat(map(rl.read_sheet, sheets))["pool_row"].nunique() == 180
 
 
+@pytest.mark.skipif(not os.environ.get("ROBAL_OFFICE"), reason="ROBAL_OFFICE names no LibreOffice")
 def test_an_audit_of_a_classifier_whose_sheet_passes_through_libreoffice(visit, folder, tmp_path):
-    if not (office := shutil.which("soffice")):
-        assert not os.environ.get("ROBAL_REQUIRE_BROWSER"), "LibreOffice is missing"
-        pytest.skip("LibreOffice is not installed")
+    office = os.environ["ROBAL_OFFICE"]
     rng = np.random.default_rng(2)
     pool = pd.DataFrame({"length": rng.normal(5, 1, 800).round(2), "sure": rng.beta(5, 1, 800)})
     right = rng.random(800) < pool["sure"]

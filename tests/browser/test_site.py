@@ -14,7 +14,7 @@ from axe_playwright_python.sync_playwright import Axe
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 from pypdf import PdfReader
-from site_driver import answer, visit
+from site_driver import answer, visit, watched_page
 
 from robal_lite._tooling import ROOT, notebook_paths
 from robal_lite._tooling.site.build import build_site
@@ -38,43 +38,57 @@ def equations():
     assert counts["scroll"] <= max(1, counts["all"] / 20), counts
 
 
-def frame(site, explorer):
-    image = explorer.locator("img")
-    image.evaluate("image => image.decode()")
-    return (site / "notebooks" / image.get_attribute("src")).read_bytes()
+@pytest.fixture(scope="module")
+def soups(site):
+    return {name: BeautifulSoup((site / name).read_bytes(), "html.parser") for name in PAGES}
+
+
+def state(site, row):
+    """The frame that a control's explorer shows, the control's text, and whether it is a slider."""
+    source, *rest = row.evaluate(
+        """async row => {
+            const image = row.closest(".explorer").querySelector("img");
+            await image.decode();
+            return [image.getAttribute("src"), row.innerText, !!row.querySelector("[type=range]")];
+        }"""
+    )
+    return (site / "notebooks" / source).read_bytes(), *rest
 
 
 def move_every_control(site, page):
-    for explorer in page.locator(".explorer").all():
-        first = frame(site, explorer)
-        for row in explorer.locator(".control").all():
-            control = row.locator("input[type=range], input:checked")
-            at_end = control.input_value() == control.get_attribute("max")
-            shown = row.inner_text(), control.input_value()
-            control.press("ArrowLeft" if at_end else "ArrowRight")
-            assert frame(site, explorer) != first, (explorer.get_attribute("id"), shown)
-            if control.get_attribute("type") == "range":
-                assert row.inner_text() != shown[0]
-            control.press("ArrowRight" if at_end else "ArrowLeft")
-            assert frame(site, explorer) == first
+    # Handles, since a locator searches the whole chapter again at each use.
+    for row in page.query_selector_all(".explorer .control"):
+        first, text, is_slider = state(site, row)
+        control = row.query_selector("input[type=range], input:checked")
+        at_end = control.evaluate("input => input.value === input.max")
+        control.press("ArrowLeft" if at_end else "ArrowRight")
+        moved, new_text, _ = state(site, row)
+        assert moved != first and (new_text != text or not is_slider), text
+        page.keyboard.press("ArrowRight" if at_end else "ArrowLeft")
+        assert state(site, row)[0] == first, text
 
 
 def serious_findings(page):
-    context = {"include": [["article.bd-article"]], "exclude": [["mjx-container"]]}
-    found = (
-        Axe()
-        .run(page, context, {"resultTypes": ["violations"], "preload": False})
-        .response["violations"]
-    )
-    return [
-        (violation["id"], violation["nodes"][0]["html"][:200], violation["nodes"][0]["any"])
-        for violation in found
-        if violation["impact"] in ("serious", "critical")
-    ]
+    page.evaluate(Axe().axe_script)
+    return page.evaluate(Path(__file__).with_name("audit.js").read_text("utf-8"))
+
+
+def test_the_audit_finds_one_pale_text_among_many(page, address):
+    visit(page, address + "book/contributing.html")
+    page.locator("article td code").nth(5).evaluate("code => code.style.color = '#ccc'")
+    assert [finding[0] for finding in serious_findings(page)] == ["color-contrast"]
+
+
+@pytest.fixture(scope="module")
+def tab(browser, site, address):
+    """One tab for all the pages, as a reader has, so that the scripts are compiled once."""
+    with watched_page(browser, site, address) as page:
+        yield page
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_works_in_both_themes_and_on_a_phone(page, site, address, name, equations):
+def test_a_page_works_in_both_themes_and_on_a_phone(tab, site, address, name, equations):
+    (page := tab).set_viewport_size({"width": 1280, "height": 800})
     visit(page, address + name)
     expect(page.locator("article details[open]")).to_have_count(0)
     move_every_control(site, page)
@@ -111,13 +125,11 @@ def exercises():
 
 
 @pytest.mark.usefixtures("npm")
-def test_every_exercise_accepts_its_solution_and_rejects_a_wrong_answer(page, site, address):
+def test_every_exercise_accepts_its_solution_and_rejects_a_wrong_answer(page, soups, address):
     # All the forms on one page, so that Python starts once.
-    soups = [BeautifulSoup((site / name).read_bytes(), "html.parser") for name in CHAPTERS]
-    cells = [cell for soup in soups for cell in soup.select(".tag_exercise, .tag_check")]
-    soups[0].select_one("article").clear()
-    soups[0].select_one("article").extend(cells)
-    html = str(soups[0])
+    cells = [c for name in CHAPTERS for c in soups[name].select(".tag_exercise, .tag_check")]
+    first = soups[CHAPTERS[0]]
+    html = str(first).replace(first.article.decode_contents(), "".join(map(str, cells)))
     page.route(address + CHAPTERS[0], lambda r: r.fulfill(body=html, content_type="text/html"))
     page.set_viewport_size({"width": 390, "height": 800})
     visit(page, address + CHAPTERS[0])
@@ -173,13 +185,11 @@ def test_frames_load_on_demand_with_their_neighbours(page, site, address):
     assert {here, here + 1, here + 2} <= loaded <= set(range(here - 2, here + 4))
 
 
-def test_no_internal_link_is_broken_and_no_outside_one_is_dead(site):
-    pages = {
-        (site / n).resolve(): BeautifulSoup((site / n).read_bytes(), "html.parser") for n in PAGES
-    }
-    anchors = {path: {tag["id"] for tag in soup.select("[id]")} for path, soup in pages.items()}
+def test_no_internal_link_is_broken_and_no_outside_one_is_dead(site, soups):
+    pages = {(site / name).resolve(): soup for name, soup in soups.items()}
+    anchors = {path: {tag["id"] for tag in soup(id=True)} for path, soup in pages.items()}
     for path, soup in pages.items():
-        for link in soup.select("a[href]"):
+        for link in soup("a", href=True):
             url = urlsplit(link["href"])
             if url.scheme:
                 assert "executablebooks" not in url.path, link  # Jupyter Book's default repository
@@ -189,10 +199,9 @@ def test_no_internal_link_is_broken_and_no_outside_one_is_dead(site):
             assert not url.fragment or unquote(url.fragment) in anchors[target], (path.name, link)
 
 
-def test_the_notebook_to_download_is_the_runnable_one(site):
-    for path in notebook_paths():
-        soup = BeautifulSoup((site / f"notebooks/{path.stem}.html").read_bytes(), "html.parser")
-        link = soup.select_one("a.btn-download-source-button")["href"]
+def test_the_notebook_to_download_is_the_runnable_one(site, soups):
+    for path, name in zip(notebook_paths(), CHAPTERS, strict=True):
+        link = soups[name].find("a", class_="btn-download-source-button")["href"]
         assert (site / "notebooks" / link).read_bytes() == path.read_bytes()
 
 

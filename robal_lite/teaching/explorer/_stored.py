@@ -32,7 +32,7 @@ def stored_html(
     for number, texts in enumerate(settings):
         values = {k: c.site_options[t] for (k, c), t in zip(controls.items(), texts, strict=True)}
         image = painter.image(values)
-        image.save(folder / name / f"{number}.webp", lossless=True, method=1, quality=25)
+        image.save(folder / name / f"{number}.webp", lossless=True, method=1, quality=0)
 
     url = f"../{FRAMES_FOLDER}/{folder.name}/{name}/"
     first = settings.index(tuple(control.default for control in controls.values()))

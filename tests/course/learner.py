@@ -1,20 +1,21 @@
-"""Each chapter as a learner meets it: right and wrong answers, and scratch work in between."""
+"""A chapter as a learner meets it: right and wrong answers, and scratch work in between.
 
-import builtins
+This runs in the chapter's kernel. Call `watch` before Run All, and `work_through` after it.
+"""
+
+import json
 import re
-from contextlib import chdir
+from contextlib import redirect_stdout
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import nbformat
 import numpy as np
-import pytest
+from IPython import get_ipython
 
 from robal_lite import teaching
-from robal_lite._tooling import notebook_paths
 from robal_lite.teaching import check, exercises, explorer
 
-CHAPTERS = [path for path in notebook_paths() if path.name[0].isdigit()]
 PYTHON_BLOCK = re.compile(r"```python\n(.*?)```", re.S)
 # Answers that people give, with a part of the verdict that they deserve. "" means no advice.
 WRONG = {
@@ -39,6 +40,8 @@ WRONG = {
     "13.3": {"estimated_error = 42 / (40 + 1100)": "sum of the weights"},
 }
 ALSO_RIGHT = {"1.4": "my_lakes = np.arange(12, 500, 25)", "12.3": "critical_b = 1.4"}
+
+chapter = SimpleNamespace(after={}, exercises=[], explorers=[], frames=[])
 
 
 def run(source, names):
@@ -76,11 +79,9 @@ def spoiled(answer):
     return 1.3 * values + 0.2 * ramp
 
 
-@pytest.fixture(scope="module", params=CHAPTERS, ids=lambda path: path.stem)
-def chapter(request, tmp_path_factory):
-    """Run All, with each explorer's frame at its last setting, drawn straight from the cell."""
-    names = {"__name__": "__main__", "__builtins__": builtins}
-    chapter = SimpleNamespace(names=names, exercises=[], explorers=[], frames=[])
+def watch():
+    """Keep the names as each cell leaves them, and each explorer's frame at its last setting."""
+    shell = get_ipython()
 
     class Watched(explorer.LiveExplorer):
         def __init__(self, *arguments, **options):
@@ -89,32 +90,39 @@ def chapter(request, tmp_path_factory):
 
     def explore(draw, /, *, alt, caption, height=3.6, **controls):
         last = {name: list(control.options.values())[-1] for name, control in controls.items()}
-        chapter.frames.append(explorer.Painter(draw, height).png(last))
+        with redirect_stdout(None):
+            chapter.frames.append(explorer.Painter(draw, height).png(last))
         explorer.explore(draw, alt=alt, caption=caption, height=height, **controls)
 
-    with (
-        chdir(tmp_path_factory.mktemp("chapter")),
-        patch.multiple(teaching, explore=explore, show=lambda *_, **__: None),
-        patch.multiple(explorer, LiveExplorer=Watched, display=lambda *_, **__: None),
-    ):
-        checking = None
-        for cell in nbformat.read(request.param, as_version=4).cells:
-            tags = cell.metadata.get("tags", [])
-            if cell.cell_type == "code" and (call := run(cell.source, names)):
-                assert "check" in tags and call.status == "unattempted", cell.source
-                checking = cell.source
-            if "solution" in tags:  # solutions are Markdown, so the chapter runs without them
-                solved = dict(names)
-                exec("\n".join(PYTHON_BLOCK.findall(cell.source)), solved)
-                if checking:
-                    number, name = re.search(r"def \w+?_(\d\w+)\((\w+)\)", checking).groups()
-                    chapter.exercises.append((number.replace("_", "."), name, checking, solved))
-                checking = None
-    assert checking is None
-    return chapter
+    def after_cell(result):
+        chapter.after[result.info.raw_cell] = dict(shell.user_ns), result.result
+
+    teaching.explore, explorer.LiveExplorer = explore, Watched
+    shell.events.register("post_run_cell", after_cell)
 
 
-def test_checks_tell_right_from_wrong(chapter):
+def solutions_run(path):
+    """Solutions are Markdown, so the chapter has run without them."""
+    checking = names = None
+    for cell in json.loads(Path(path).read_bytes())["cells"]:
+        source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
+        if cell["cell_type"] == "code":
+            names, shown = chapter.after[source]
+            assert ("check" in tags) == isinstance(shown, exercises.Verdict), source
+            if "check" in tags:
+                assert shown.status == "unattempted" and checking is None, source
+                checking = source
+        if "solution" in tags:
+            solved = dict(names)
+            exec("\n".join(PYTHON_BLOCK.findall(source)), solved)
+            if checking:
+                number, name = re.search(r"def \w+?_(\d\w+)\((\w+)\)", checking).groups()
+                chapter.exercises.append((number.replace("_", "."), name, checking, solved))
+            checking = None
+    assert checking is None and chapter.exercises
+
+
+def checks_tell_right_from_wrong():
     for number, _, checking, solved in chapter.exercises:
         call = run(checking, solved)
         assert call.status == "correct", (number, call.message)
@@ -133,26 +141,35 @@ def test_checks_tell_right_from_wrong(chapter):
             assert run(f"{ALSO_RIGHT[number]}\n{checking}", dict(solved)).status == "correct"
 
 
-def test_scratch_work_changes_no_verdict(chapter):
+def scratch_work_changes_no_verdict():
     for number, name, checking, solved in chapter.exercises:
         spoil(names := dict(solved), keep=[name])
         assert run(checking, names).status == "correct", number
 
 
-def test_a_check_that_is_run_first_of_all_gives_nothing_away(chapter):
+def a_check_that_is_run_first_of_all_gives_nothing_away():
     for _, name, checking, _ in chapter.exercises:
         *setting_up, last = checking.splitlines()
         exec("\n".join(setting_up), names := {})
         assert repr(eval(last, names)).endswith(f"Run the cell above first: it defines {name}.")
 
 
-def test_scratch_work_changes_no_frame(chapter):
-    for value in chapter.names.values():
+def scratch_work_changes_no_frame():
+    names = get_ipython().user_ns
+    for value in names.values():
         if isinstance(value, np.ndarray) and value.flags.writeable:
             value[...] = 0
-    spoil(chapter.names)
+    spoil(names)
     assert len(chapter.explorers) >= 4
     for live, frame in zip(chapter.explorers, chapter.frames, strict=True):
         for each in live.inputs.values():
             each.index = len(each.options) - 1
         assert (live.error.value, live.image.value) == ("", frame), live.painter.draw
+
+
+def work_through(path):
+    solutions_run(path)
+    checks_tell_right_from_wrong()
+    scratch_work_changes_no_verdict()
+    a_check_that_is_run_first_of_all_gives_nothing_away()
+    scratch_work_changes_no_frame()
