@@ -405,3 +405,12 @@ def test_pandas_parses_a_plain_file():
 def test_a_name_of_two_lines_adds_no_row():
     pool = read('"plot\nname",x\n' + "a,1.5\n" * 120)
     assert pool.to_dict("list") == {"plot name": ["a"] * 120, "x": [1.5] * 120}
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["SUM", "Zwischensumme", "Insgesamt", "Mean", "Average", "Median", "Mittelwert", "Quelle: us"],
+)
+def test_each_word_for_a_summary_is_enough_by_itself(word):
+    with pytest.raises(ValueError, match=r"row 4 .*like a total"):
+        read(f"k,x\na,1\nb,2\n{word},3\n")
