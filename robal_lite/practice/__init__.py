@@ -4,6 +4,7 @@ The steps are `read_pool`, `choose_rows` and `save_sheet`; then, once the labels
 `read_sheet` and `fit_sheet`.
 """
 
+# ruff: noqa: F401
 from robal_lite.practice._rows import spreadsheet_rows
 from robal_lite.practice.coding import model_matrix
 from robal_lite.practice.contests import Contest, contest
@@ -13,16 +14,4 @@ from robal_lite.practice.pools import read_pool
 from robal_lite.practice.sheet_files import read_sheet, save_sheet
 from robal_lite.practice.sheets import choose_rows
 
-__all__ = [
-    "Contest",
-    "Fit",
-    "Model",
-    "choose_rows",
-    "contest",
-    "fit_sheet",
-    "model_matrix",
-    "read_pool",
-    "read_sheet",
-    "save_sheet",
-    "spreadsheet_rows",
-]
+__all__ = sorted(k for k, v in vars().items() if getattr(v, "__module__", "").startswith(__name__))

@@ -109,7 +109,7 @@ def test_the_command_publishes_the_checkout_with_its_address(root, tmp_path, mon
     notebook = nbformat.read(out / "_sources/notebooks/one.ipynb", as_version=4)
     assert f"run `pip install git+{address}@main`\n" in notebook.cells[1].source
 
-    assert "Code exercises will not run" in capfd.readouterr().out
+    assert "Code exercises will not run" in capfd.readouterr().err
     assert not json.loads((out / "_python/contents.json").read_bytes())["runtime"]
 
 

@@ -11,7 +11,6 @@ from robal_lite._tooling import ROOT
 from robal_lite._tooling.delivery import Record
 
 RECORD = ".robal-site.json"
-PROGRESS = "[robal] "  # marks the lines of Sphinx's log that the command shows
 
 
 def build_site(out: Path, *, root: Path = ROOT) -> None:
@@ -28,25 +27,15 @@ def build_site(out: Path, *, root: Path = ROOT) -> None:
             shutil.copy(root / name, source)
         jupyter_book = "from jupyter_book.cli.main import main; main()"
         command = [sys.executable, "-c", jupyter_book, "build", ".", "-W", "--keep-going"]
-        if _run_showing_progress(command, source):
+        # Warnings and our progress go to stderr. The rest points the reader to the scratch folder.
+        environment = os.environ | {"PYTHONUTF8": "1"}
+        if subprocess.call(command, cwd=source, env=environment, stdout=subprocess.DEVNULL):
             raise ValueError(f"the build failed (see above), so {out} was not changed")
         html = source / "_build" / "html"
         paths = [path for path in html.rglob("*") if path.is_file()]
         files = {path.relative_to(html).as_posix(): path.read_bytes() for path in paths}
     _refuse_to_overwrite(files, record)
     record.deliver(files, keep=[])
-
-
-def _run_showing_progress(command: list[str], source: Path) -> int:
-    """Pass on warnings and our own progress. The rest points the reader to the scratch folder."""
-    environment = os.environ | {"PYTHONUTF8": "1"}
-    with subprocess.Popen(
-        command, cwd=source, env=environment, stdout=subprocess.PIPE, encoding="utf-8"
-    ) as process:
-        for line in process.stdout or []:
-            if line.startswith(PROGRESS):
-                print(line.removeprefix(PROGRESS), end="", flush=True)
-    return process.returncode
 
 
 def _refuse_to_overwrite(files: dict[str, bytes], record: Record) -> None:

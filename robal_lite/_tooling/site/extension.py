@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,10 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import SphinxError
-from sphinx.util import logging
 
 from robal_lite._tooling import notebook_paths
 from robal_lite._tooling.running import WORKERS
 from robal_lite._tooling.site import repository, runtime, search
-from robal_lite._tooling.site.build import PROGRESS
 from robal_lite._tooling.site.frames import OUTPUTS, Chapter, package_checksum, run_chapter
 from robal_lite.teaching.explorer._stored import FRAMES_FOLDER
 
@@ -29,7 +28,6 @@ EXPLANATION = '<details class="explanation" open><summary>Explanation</summary>\
 SCRIPTS = ["elements", "page", "work", "downloads", "equations", "explorer", "predictions"]
 SCRIPTS += ["progress", "numbers", "editor", "python", "answers"]
 
-logger = logging.getLogger(__name__)
 chapters: dict[str, Chapter] = {}
 
 
@@ -45,18 +43,18 @@ def _configure(_app: Sphinx, config: Config) -> None:
 
 def _run_chapters(app: Sphinx) -> None:
     paths, checksum = notebook_paths(Path(app.srcdir)), package_checksum()
-    logger.info("%sRunning %d chapters and drawing their frames", PROGRESS, len(paths))
+    print(f"Running {len(paths)} chapters and drawing their frames", file=sys.stderr)
     pool = ThreadPoolExecutor(WORKERS)
     try:
         results = pool.map(run_chapter, paths, [checksum] * len(paths))
         for done, (path, chapter) in enumerate(zip(paths, results, strict=True), 1):
             chapters[path.stem] = chapter
-            logger.info("%s[%d/%d] %s", PROGRESS, done, len(paths), path.stem)
+            print(f"[{done}/{len(paths)}] {path.stem}", file=sys.stderr)
     except ValueError as error:
         raise SphinxError(str(error)) from None
     finally:
         pool.shutdown(cancel_futures=True)
-    logger.info("%sWriting the pages", PROGRESS)
+    print("Writing the pages", file=sys.stderr)
 
 
 def _borrowed_explorer(match: re.Match[str]) -> str:

@@ -9,10 +9,8 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 from sphinx.application import Sphinx
-from sphinx.util import logging
 
 from robal_lite._tooling import PACKAGE
-from robal_lite._tooling.site.build import PROGRESS
 
 # The wheel's platform and Python must be those of this Pyodide.
 PYODIDE, NUMPY = "314.0.7", "2.6.0"
@@ -32,8 +30,8 @@ def install(app: Sphinx, _error: Exception | None) -> None:
         unused = shutil.ignore_patterns("*.html", "*.map", "*.ts")
         shutil.copytree(cached, folder / cached.name, ignore=unused, dirs_exist_ok=True)
     except (OSError, subprocess.SubprocessError) as error:
-        notice = "%sCode exercises will not run: Pyodide and NumPy come by npm and pip. %s"
-        logging.getLogger(__name__).info(notice, PROGRESS, error)
+        notice = "Code exercises will not run: Pyodide and NumPy come by npm and pip."
+        print(notice, error, file=sys.stderr)
     modules = {f"{name}.py": (PACKAGE / f"{name}.py").read_text("utf-8") for name in MODULES}
     contents = {"runtime": cached.exists() and cached.name, "modules": modules}
     (folder / "contents.json").write_text(json.dumps(contents), encoding="utf-8")
