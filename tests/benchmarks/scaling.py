@@ -10,6 +10,7 @@ from report import duration, megabytes, table, times, verdict
 from timing import best, peak_bytes
 
 from robal_lite import draw_sample, exact_design, optimal_design, read_pool, robust_design
+from robal_lite.robust import _spreading
 
 COLUMNS = 10
 NEAR_LINEAR = 15
@@ -38,6 +39,7 @@ def weighted(F):
 
 
 def sampled(F):
+    _spreading._orders.clear()  # which would serve a new design on the same pool
     sample = draw_sample(robust_design(F, 0.2), max(COLUMNS, len(F) // 1_000), rng=0)
     return f"{len(set(sample.indices)):,} distinct rows"
 
