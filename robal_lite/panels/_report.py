@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robal_lite.practice import Fit, _columns
+from robal_lite.practice import Fit, _columns, _intervals
 from robal_lite.practice._study import Round
+from robal_lite.practice.models import FAMILIES
 from robal_lite.teaching.tables import table
 
 LARGEST_MISSES = 3
@@ -128,7 +129,7 @@ def report(fit: Fit, rounds: list[Round], figure: str, yes: str | None) -> bytes
         "Standard errors are of the sandwich kind. They allow for a wrong model, for the finite "
         "pool and for the spread (Grafström and Schelin, 2014).",
         "The interval for the share is binomial, at the effective sample size "
-        "(Korn and Graubard, 1998)." * bool(np.isin(fit.y, (0, 1)).all()),
+        "(Korn and Graubard, 1998)." * _intervals.is_share(fit.y, FAMILIES[fit.model.label]),
     ]
     method = " ".join(filter(None, sentences))
     sources = [text for citation, text in sorted(SOURCES.items()) if citation in method]

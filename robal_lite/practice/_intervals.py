@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
 from robal_lite._checks import Array
-from robal_lite._glm import NORMAL, Family
+from robal_lite._glm import LOGISTIC, NORMAL, Family
 from robal_lite._linalg import triangular_factor
 from robal_lite.practice._estimates import Estimate, Labels
 
@@ -44,7 +44,7 @@ def population_mean(fit: Estimate, labels: Labels, F: Array, q: Array, family: F
     error, low, high = (each.item() for each in _student(mean, lever[:, None], fit, labels))
     if not labels.v.any():
         low = high = mean
-    elif np.isin(labels.y, (0, 1)).all():
+    elif is_share(labels.y, family):
         mean = float(np.clip(mean, labels.y.min(), labels.y.max()).round(9))
         low, high = _binomial(mean, error, labels.v @ labels.v / labels.w.sum() ** 2)
     elif _too_alike(fit, labels):
@@ -52,6 +52,11 @@ def population_mean(fit: Estimate, labels: Labels, F: Array, q: Array, family: F
     elif family is not NORMAL:
         low = max(low, 0)
     return pd.Series([mean, error, low, high], COLUMNS)
+
+
+def is_share(y: Array, family: Family) -> bool:
+    """Whether no label can exceed one. Amounts that are all zero say nothing of their scale."""
+    return family is LOGISTIC or set(np.unique(y)) == {0, 1}
 
 
 def _student(

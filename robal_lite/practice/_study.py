@@ -93,9 +93,10 @@ def _values_in_order(pool: pd.DataFrame, each: Round) -> pd.DataFrame:
     then, values = each.values, records.pool_values(pool, each.plan)
     place = {"(place)": then.index.astype(float)}
     now, was = (records.fingerprint(t.assign(**place)) for t in (values.iloc[then.index], then))
-    altered = altered_columns(pool, each.plan) if then.columns.empty else []
-    if now != was or altered:
-        edited = f", or column {altered[0]!r} was edited" if altered else ""
+    altered = altered_columns(pool, each.plan)
+    # Rows that are alike in the model's columns may have changed places unseen.
+    if now != was or (altered and (values.empty or values.duplicated().any())):
+        edited = f", or column {altered[0]!r} was edited" if now == was else ""
         raise ValueError(f"the pool's rows have changed their order{edited}. Use the original")
     return values
 

@@ -287,3 +287,10 @@ def test_a_change_of_model_keeps_the_sheet_s_own_threshold_for_rare_levels(study
     study.results.form.terms.value = [f"{NAME}²"]
     assert study.results.fit.model == rl.Model([NAME], ["soil"], [NAME], rare=20)
     assert "20 rows or fewer" in study.results.form.rare.description
+
+
+def test_a_report_keeps_a_name_with_a_dot_in_it(study, tmp_path):
+    come_back(study, study.start.sheet, np.sin(range(60)))
+    (out := study.results.outs[1]).name.value = "report v1.2"
+    out.button.click()
+    assert [path.name for path in tmp_path.glob("*.html")] == ["report v1.2.html"]

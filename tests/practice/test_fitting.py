@@ -96,9 +96,15 @@ def test_a_level_with_one_label_of_many_rows_gets_no_interval_and_a_reason():
 
 @pytest.mark.parametrize("kind", ["number", "yes/no", "count"])
 @pytest.mark.parametrize("columns", [[], ["x"]])
-def test_labels_that_are_all_zero_leave_room_for_a_rare_yes(pool, kind, columns):
+def test_labels_that_are_all_zero_leave_room_for_a_rare_yes_and_bound_no_amount(
+    pool, kind, columns
+):
     fit = fit_sheet(choose_rows(pool, Model(columns, label=kind), 60, rng=0).assign(label=0), pool)
-    assert fit.mean["estimate"] == fit.mean["low"] == 0 and 0.05 < fit.mean["high"] < 0.1
+    if kind == "yes/no":
+        assert fit.mean["estimate"] == fit.mean["low"] == 0 and 0.05 < fit.mean["high"] < 0.1
+    else:
+        assert fit.mean["estimate"] == pytest.approx(0, abs=1e-7)
+        assert fit.mean[["low", "high"]].isna().all()
     assert fit.coefficients["low"].isna().all() and "differ from the commonest" in fit.notes[-1]
 
 

@@ -331,3 +331,22 @@ def test_an_unfinished_round_leaves_an_error_even_if_all_the_rest_is_labelled(po
     error = fit_sheet([a[:50], b], pool, partial=True).mean["standard_error"]
     # Half of the pool is known, and of the other half a random quarter.
     assert error == pytest.approx(a["label"][:50].std() / 2 * np.sqrt(1 / 50 - 1 / 200), rel=0.05)
+
+
+def test_a_common_level_that_the_target_lacks_is_not_merged_with_the_rare_ones(pool):
+    pool["g"] = ["a"] * 150 + ["b"] * 94 + ["rare", "scarce"] * 3 + ["elsewhere"] * 150
+    target, model = pool[:250], Model("x", "g", rare=5)
+    sheets = study(pool, model, [60, 60], 0, target=target)
+    assert "elsewhere" not in set(pd.concat(sheets)["g"])
+    for some in (sheets[:1], sheets):
+        predicted = fit_sheet(some, pool).predict(pool)["prediction"]
+        assert predicted.isna().equals(pool["g"] == "elsewhere")
+
+
+def test_rows_that_the_model_cannot_tell_apart_must_keep_their_order_too(pool):
+    pool["region"] = np.repeat(["north", "south"], 200)
+    sheets = study(pool, model := Model(categorical="region"), [20], 0)
+    with pytest.raises(ValueError, match="changed their order"):
+        choose_rows(pool.sort_values(["region", "x"]), model, 20, after=sheets)
+    sheets = study(pool, Model("x"), [20], 0)  # here the model's own column vouches for the order
+    assert len(choose_rows(pool.assign(id=0), Model("x"), 20, after=sheets)) == 20
