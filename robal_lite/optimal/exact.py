@@ -99,7 +99,8 @@ def exact_design(
 
     The problem is NP-hard, so the result is a good design with a bound on its efficiency. It is
     nonsingular under every criterion but T. Scores that agree to nine digits count as tied, and
-    the earlier row wins.
+    the earlier row wins. E and G can take seconds, for a budget in the thousands or rows that are
+    nearly copies.
 
     Parameters
     ----------
