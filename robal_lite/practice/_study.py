@@ -117,7 +117,7 @@ def _meanings(words: list[str], yes: str | None) -> dict[str, int]:
     word = str(yes).strip().casefold()
     if _columns.YES_NO.get(word) == 0 and word not in words:
         raise ValueError(f"yes is {yes!r}, but that word always means no")
-    if words and word not in words and (len(words) > 1 or not yes):
+    if words and word not in words and (words[1:] or not yes or word in (*_columns.YES_NO, "1")):
         raise ValueError(f"the labels are {words}: say which means yes, with yes=")
     # Labels that all agree may all mean no. A slip begins like its word, as few opposites do.
     alike = get_close_matches(word, [each for each in words if each[0] == word[:1]], cutoff=0.51)
@@ -157,11 +157,14 @@ def gather(
     parts = [(rows, given[rows], q[rows], noisy * q[rows], np.full(len(rows), KNOWN))]
     answers = [as_labels(each.cells, kind, meanings) for each in rounds]
     left, planned = (np.array([each.plan[key] for each in rounds]) for key in ("left", "n"))
-    done = np.array([np.sum(~np.isnan(y)) for y in answers]) / planned
+    # A row that a later model leaves out needs no label, so it does not count as missing.
+    inside = [q[each.each("row")] > 0 for each in rounds]
+    useful = [counted & ~np.isnan(y) for counted, y in zip(inside, answers, strict=True)]
+    needed = planned - [np.sum(~counted) for counted in inside]
+    done = np.array([used.sum() for used in useful]) / np.maximum(needed, 1)
     alpha = done * planned / left / np.maximum(left - done * planned, 1e-12)
     alpha = (alpha / (alpha.sum() or 1)).round(9)  # a round that takes all that is left has it all
-    for k, (each, y) in enumerate(zip(rounds, answers, strict=True)):
-        used = ~np.isnan(y) & (q[each.each("row")] > 0)
+    for k, (each, y, used) in enumerate(zip(rounds, answers, useful, strict=True)):
         # The labels that came stand for any that did not.
         chance, weight = each.each("chance")[used] * done[k], each.each("weight")[used] / done[k]
         w = weight * (alpha[k] + each.each("chance")[used] * alpha[k + 1 :].sum())
@@ -171,6 +174,13 @@ def gather(
         draw = np.full(len(w), k if done[k] > 0.9 else UNSPREAD)
         parts.append((each.each("row")[used], y[used], w, v, draw))
     return Labels(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def free_rows(rounds: list[Round], labels: Labels, q: Array) -> Indices:
+    """The rows of the study that have no label, and were never drawn."""
+    free = q > 0
+    free[np.concatenate([labels.rows, *(each.each("row") for each in rounds)])] = False
+    return np.flatnonzero(free)
 
 
 def require_complete(rounds: list[Round]) -> None:

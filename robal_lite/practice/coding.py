@@ -58,7 +58,7 @@ class Coding:
     levels
         Each category's levels. The first is the baseline.
     absent
-        For each category, the pool's levels that the study lacks, though they are not rare.
+        For a category with the level `OTHER`, the levels that were left out, and are no part of it.
     formats, origins, fills
         For the columns that need one: the format of its dates; what is subtracted; and what stands
         for an empty cell.
@@ -99,9 +99,9 @@ class Coding:
             coding.levels[name] = _levels(kept[name].dropna() if few else kept[name], model.rare)
             if few:
                 coding.fills[name] = coding.levels[name][0]
-            if OTHER in coding.levels[name]:
-                counts = values[name].value_counts().drop(kept[name].dropna().unique())
-                coding.absent[name] = sorted(counts.index[counts > model.rare])
+            if among is not None and OTHER in coding.levels[name]:
+                levels = values[name].fillna(MISSING)
+                coding.absent[name] = sorted(set(levels) - set(levels[among]))
         for name in model.columns if among is None else model.numeric:  # a target may be one level
             if len(coding.levels.get(name, [0, 1])) < 2 or kept[name].nunique(dropna=False) < 2:
                 raise ValueError(f"column {name!r} is the same in every row; leave it out")
@@ -155,7 +155,8 @@ class Coding:
         codes = pd.Index(known).get_indexer(column.fillna(self.fills.get(name, MISSING)))
         if OTHER in known:
             lumped = (codes < 0) & (column.notna().to_numpy() | (self.model.missing == "fill"))
-            codes[lumped & ~column.isin(self.absent.get(name, [])).to_numpy()] = known.index(OTHER)
+            lumped &= ~column.fillna(MISSING).isin(self.absent.get(name, [])).to_numpy()
+            codes[lumped] = known.index(OTHER)
         return codes
 
     def features(self, values: pd.DataFrame) -> pd.DataFrame:

@@ -119,7 +119,7 @@ def contest(
     column, kept = column_of(pool, labels), coding.covers(values)
     words = own_words([column]) if model.label == "yes/no" else []  # either may mean yes
     y = as_labels(column, model.label, YES_NO | dict(zip(words, (1, 0), strict=False)))
-    refuse_rows(np.isnan(y), column, "no label", "A contest needs them all")
+    refuse_rows(np.isnan(y) & kept, column, "no label", "A contest needs them all")
     F, family = coding.features(values[kept]).to_numpy(), FAMILIES[model.label]
     rng, passive = np.random.default_rng(rng), make_design(F)
     n, runs = as_count(n, "n", 1, len(F) - 1), as_count(runs, "runs", 2)

@@ -235,12 +235,14 @@ def fit_sheet(
         q = None if pool is None else population_weights(coding, values, first["tilt"])
         labels = _study.gather(rounds, pool, None, np.ones(first["N"]), model.label, yes)
         labelled = pd.concat([each.values for each in rounds]).loc[labels.rows]
+        unlabelled = last["left"] - last["n"]
     elif pool is None:
         raise ValueError("known labels, a machine's predictions and a new model need the pool")
     else:
         coding, values, q = _study.coded_pool(pool, rounds, model)
         labels = _study.gather(rounds, pool, first["known"], q, model.label, yes)
         labelled = values.iloc[labels.rows].set_axis(labels.rows)
+        unlabelled = len(_study.free_rows(rounds, labels, q))
     F, family, u = _fittable_features(coding, labelled), FAMILIES[model.label], None
     if np.all(labels.draws == _study.KNOWN):
         raise ValueError(f"no chosen row has a label; fill in the sheet's column {records.LABEL!r}")
@@ -269,7 +271,7 @@ def fit_sheet(
         labelled.rename_axis(records.ROW),
         misses,
         missing,
-        last["left"] - last["n"],
+        unlabelled,
         root,
         coding,
         labels,

@@ -102,9 +102,7 @@ def choose_rows(
     require_full_rank(features[q > 0], "in this pool; leave it out of the model")
     words = _study.words_of(rounds, pool, known)  # the design is the same, whichever means yes
     labels = _study.gather(rounds, pool, known, q, model.label, min(words, default=None))
-    taken = np.concatenate([labels.rows, *(each.each("row") for each in rounds)])
-    free = np.setdiff1d(np.flatnonzero(q), taken, assume_unique=not rounds)
-    if n > len(free):
+    if n > len(free := _study.free_rows(rounds, labels, q)):
         raise ValueError(f"the budget n is {n:,}, but the pool has only {len(free):,} rows left")
     if n + len(labels.y) <= (d := features.shape[1]):
         raise ValueError(f"the budget n is {n}, but {d} terms and their errors need {d + 1} labels")
@@ -140,14 +138,16 @@ def choose_rows(
 
 
 def _witnesses(pool: pd.DataFrame, used: tuple, prediction: str | None) -> list[str]:
-    """Up to three other columns, by which a change in the order of the rows will show.
+    """An identifier, or else three other columns, by which a change in the rows' order will show.
 
-    Gaps may be filled and predictions renewed, so such columns serve only without an identifier.
+    Gaps may be filled, predictions renewed and dates spelled anew, so such columns come last.
     """
     others = {str(name): column for name, column in pool.items() if str(name) not in used}
-    steady = [name for name in others if name != prediction and not others[name].hasnans][:3]
-    if any(others[name].head(1000).astype(str).is_unique for name in steady):
-        return steady
+    changeable = {name for name, c in others.items() if c.hasnans or c.dtype.kind == "M"}
+    steady = [name for name in others if name not in {prediction, *changeable}][:3]
+    for name in steady:
+        if others[name].head(1000).astype(str).is_unique:
+            return [name]
     return list(dict.fromkeys([*steady, *others]))[:3]
 
 

@@ -333,14 +333,53 @@ def test_an_unfinished_round_leaves_an_error_even_if_all_the_rest_is_labelled(po
     assert error == pytest.approx(a["label"][:50].std() / 2 * np.sqrt(1 / 50 - 1 / 200), rel=0.05)
 
 
-def test_a_common_level_that_the_target_lacks_is_not_merged_with_the_rare_ones(pool):
-    pool["g"] = ["a"] * 150 + ["b"] * 94 + ["rare", "scarce"] * 3 + ["elsewhere"] * 150
-    target, model = pool[:250], Model("x", "g", rare=5)
-    sheets = study(pool, model, [60, 60], 0, target=target)
-    assert "elsewhere" not in set(pd.concat(sheets)["g"])
+@pytest.mark.parametrize(
+    "lacking", [["common"] * 150, ["few", "common"] + ["common"] * 148, [None] * 150]
+)
+def test_a_level_that_the_target_lacks_is_not_merged_with_the_rare_ones(pool, lacking):
+    pool["g"] = ["a"] * 150 + ["b"] * 94 + ["rare", "scarce"] * 3 + lacking
+    sheets = study(pool, Model("x", "g", rare=5), [120, 120], 0, target=pool[:250])
+    assert pd.concat(sheets)["pool_row"].max() < 250
     for some in (sheets[:1], sheets):
         predicted = fit_sheet(some, pool).predict(pool)["prediction"]
-        assert predicted.isna().equals(pool["g"] == "elsewhere")
+        assert predicted.isna().tolist() == [False] * 250 + [True] * 150
+
+
+def test_rare_rows_do_not_stand_for_a_common_level_of_the_target(pool):
+    pool["g"] = ["north"] * 200 + ["south"] * 194 + ["rare", "scarce"] * 3
+    with pytest.raises(ValueError, match="50% of its rows have a level that the pool lacks"):
+        choose_rows(pool, Model("x", "g", rare=5), 50, target=pool.replace("north", "North"))
+
+
+def test_rows_that_are_omitted_afterwards_do_not_count_as_missing_labels(pool):
+    pool.loc[::3, "x"] = np.nan
+    pool["old"] = pool["y"].where(pool["y"] & (pool.index % 2 == 0)).astype(float)
+    whole, left = pool["x"].notna(), pool["old"].isna().sum()
+    omitting, labels = Model("x", label="yes/no", missing="omit"), pool["y"].where(whole)
+
+    def fit(n):
+        sheet = choose_rows(pool, Model("x", label="yes/no"), n, known="old", rng=0)
+        sheet["label"] = labels.to_numpy()[sheet["pool_row"]]
+        return fit_sheet(sheet, pool, model=omitting, partial=True)
+
+    assert fit(left).mean["estimate"] == pytest.approx(pool["y"][whole].mean())
+    assert (some := fit(100)).unlabelled == whole.sum() - len(some.y)
+    assert rl.contest(pool.assign(y=labels), omitting, 40, "y", runs=2, rng=0).gain > 0
+
+
+def test_a_known_word_for_yes_is_not_taken_for_a_no(pool):
+    pool["old"] = np.where(pool["y"] & (pool.index < 200), "positive", None)
+    sheet = choose_rows(pool, Model(label="yes/no"), 50, known="old", rng=0).assign(label="yes")
+    with pytest.raises(ValueError, match=r"\['positive'\]: say which means yes"):
+        fit_sheet(sheet, pool, yes="yes")
+    assert fit_sheet(sheet, pool, yes="positive").y.all()
+
+
+def test_an_identifier_vouches_for_the_order_whatever_else_is_edited(pool):
+    pool.insert(0, "day", pd.date_range("2024-01-01", periods=400))
+    sheets = study(pool, Model(), [20], 0)
+    edited = pool.assign(day=pool["day"].astype(str)).drop(columns="x")
+    assert len(choose_rows(edited, Model(), 20, after=sheets)) == 20
 
 
 def test_rows_that_the_model_cannot_tell_apart_must_keep_their_order_too(pool):
