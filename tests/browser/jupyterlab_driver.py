@@ -148,7 +148,7 @@ def on_screen(page):
             const overflow = Math.max(0, -first.top) + Math.max(0, last.bottom - innerHeight);
             const labels = all(".robal-explorer .widget-html-content");
             const cut = labels.filter(label => label.scrollWidth > label.clientWidth + 1);
-            const errors = all("mjx-merror, .jupyter-widgets-error-widget");
+            const errors = all("mjx-merror, mjx-mtext[style*=red], .jupyter-widgets-error-widget");
             return {
                 start: cells.indexOf(shown[0]),
                 overflow: Math.floor(overflow),

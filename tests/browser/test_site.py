@@ -69,8 +69,9 @@ def move_every_control(site, page):
 
 
 def serious_findings(page):
+    every_text = page.url.endswith(CHAPTERS[0])  # a sample would miss text that a box overlaps
     page.evaluate(Axe().axe_script)
-    return page.evaluate(Path(__file__).with_name("audit.js").read_text("utf-8"))
+    return page.evaluate(Path(__file__).with_name("audit.js").read_text("utf-8"), every_text)
 
 
 def test_the_audit_finds_one_pale_text_among_many(page, address):

@@ -109,12 +109,13 @@ def solutions_run(path):
         if cell["cell_type"] == "code":
             names, shown = chapter.after[source]
             assert ("check" in tags) == isinstance(shown, exercises.Verdict), source
+            assert "check" in tags or "grade(" not in source, source
             if "check" in tags:
                 assert shown.status == "unattempted" and checking is None, source
                 checking = source
         if "solution" in tags:
             solved = dict(names)
-            exec("\n".join(PYTHON_BLOCK.findall(source)), solved)
+            exec(compile("\n".join(PYTHON_BLOCK.findall(source)), source[:200], "exec"), solved)
             if checking:
                 number, name = re.search(r"def \w+?_(\d\w+)\((\w+)\)", checking).groups()
                 chapter.exercises.append((number.replace("_", "."), name, checking, solved))
@@ -130,9 +131,10 @@ def checks_tell_right_from_wrong():
         if "measure" in call.options:  # many answers are right, so the author supplies a wrong one
             assert mistakes, number
         else:
-            assert check(spoiled(call.answer), call.expected, **call.options).status == "wrong"
+            verdict = check(spoiled(call.answer), call.expected, **call.options)
+            assert verdict.status == "wrong", number
         for advice, mistake in mistakes.items():
-            assert advice in check(mistake, call.expected, **call.options).message, number
+            assert advice in check(mistake, call.expected, **call.options).message, (number, advice)
         for answer, advice in WRONG.get(number, {}).items():
             call = run(f"{answer}\n{checking}", dict(solved))
             assert call.status == "wrong" and advice in call.message, (number, call.message)
@@ -164,7 +166,8 @@ def scratch_work_changes_no_frame():
     for live, frame in zip(chapter.explorers, chapter.frames, strict=True):
         for each in live.inputs.values():
             each.index = len(each.options) - 1
-        assert (live.error.value, live.image.value) == ("", frame), live.painter.draw
+        assert not live.error.value, live.error.value
+        assert live.image.value == frame, f"scratch work changed {live.painter.draw.__name__}"
 
 
 def work_through(path):

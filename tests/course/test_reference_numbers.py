@@ -39,9 +39,9 @@ def test_a_changed_printed_number_fails_nbval(tmp_path):
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, path := tmp_path / "one.ipynb")
     running.refresh(path)
-    assert running.check([path]) == 0
+    assert running.check([path, twin := shutil.copy(path, tmp_path / "two.ipynb")]) == 0
     path.write_text(path.read_text().replace("print(1.9668)", "print(1.9669)"))
-    assert running.check([path]) == 1
+    assert running.check([twin, path]) == 1
 
 
 def test_no_row_of_the_thesis_s_tables_is_left_out():
