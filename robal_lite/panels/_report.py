@@ -110,7 +110,7 @@ def checks(fit: Fit, rounds: list[Round]) -> str:
 
 def report(fit: Fit, rounds: list[Round], figure: str, yes: str | None) -> bytes:
     """One page that needs no other file. Of the pool's rows it holds only the largest misses."""
-    first, last = rounds[0].plan, rounds[-1].plan
+    first = rounds[0].plan
     sizes = " + ".join(f"{each.plan['n']:,}" for each in rounds)
     sentences = [
         f"From a pool of {first['N']:,} rows, {sizes} were drawn for labelling by a minimax design "
@@ -124,8 +124,8 @@ def report(fit: Fit, rounds: list[Round], figure: str, yes: str | None) -> bytes
         f"The label “{yes}” counted as yes." * bool(yes),
         f"The model, {fit.model}, was fitted by {FITS[fit.model.label]}, weighted by the inverse "
         "of those probabilities.",
-        f"The machine's predictions in column {last['prediction']} served as a control variate "
-        "(Angelopoulos, Duchi and Zrnic, 2023)." * bool(last["prediction"]),
+        f"The machine's predictions in column {fit.machine} served as a control variate "
+        "(Angelopoulos, Duchi and Zrnic, 2023)." * bool(fit.machine),
         "Standard errors are of the sandwich kind. They allow for a wrong model, for the finite "
         "pool and for the spread (Grafström and Schelin, 2014).",
         "The interval for the share is binomial, at the effective sample size "

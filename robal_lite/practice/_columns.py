@@ -129,9 +129,14 @@ def own_words(columns: list[pd.Series]) -> list[str]:
     return sorted(word for word, _ in counts.most_common(2))
 
 
+def label_cells(column: pd.Series) -> pd.Series:
+    """Numbers as they are, and anything else as `words_in` gives it."""
+    return column if column.dtype.kind in "biuf" else words_in(column)
+
+
 def as_labels(column: pd.Series, kind: str, meanings: dict[str, int] = YES_NO) -> Array:
     """Labels as numbers, with NaN for none. Among amounts, a "no" is a slip and not a zero."""
-    cells = column if column.dtype.kind in "biuf" else words_in(column)
+    cells = label_cells(column)
     y = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     if cells is not column and (kind == "yes/no" or np.isin(y[~np.isnan(y)], (0, 1)).all()):
         y = np.where(np.isnan(y), cells.map(meanings).to_numpy(float, na_value=np.nan), y)

@@ -71,6 +71,12 @@ def rounds_in(sheets: Sheets) -> list[Round]:
                 "different sheets that do not follow one another. Stack the parts of a sheet that "
                 "was split, and fit each study alone"
             )
+        for earlier in rounds[:k]:
+            if len(twice := np.intersect1d(earlier.each("row"), each.each("row"))):
+                raise ValueError(
+                    f"round {k + 1} drew {ROW} {twice.tolist()} again, since they were missing "
+                    "from an earlier sheet. Keep them in the later one alone"
+                )
     return rounds
 
 
@@ -83,8 +89,16 @@ def coded_pool(
     """
     seen = [(records.coding_of(each.plan), _values_in_order(pool, each)) for each in rounds]
     q = population_weights(*seen[0], rounds[0].plan["tilt"])
+    known, count = rounds[0].plan["known"], rounds[0].plan["known_count"]
+    if known and (gained := len(_known_rows(pool, known, rounds, q)) - count):
+        raise ValueError(
+            f"column {known!r} had {count:,} labels at first, and has "
+            f"{'gained others' if gained > 0 else 'lost some'}. Use the original pool"
+        )
     q = q * np.all([coding.covers(values) for coding, values in seen], axis=0)
     coding, values = Coding.of(pool, model, q > 0)
+    for name, absent in coding.absent.items():  # the first round also saw the target's levels
+        absent[:] = sorted({*absent, *seen[0][0].absent.get(name, [])})
     return coding, values, q * coding.covers(values)
 
 
@@ -115,32 +129,27 @@ def words_of(rounds: list[Round], pool: Any, known: str | None) -> list[str]:
 
 def _meanings(words: list[str], yes: str | None) -> dict[str, int]:
     word = str(yes).strip().casefold()
-    if _columns.YES_NO.get(word) == 0 and word not in words:
+    usual = {**_columns.YES_NO, "1": 1, "0": 0}.get(word)
+    if usual == 0 and word not in words:
         raise ValueError(f"yes is {yes!r}, but that word always means no")
-    if words and word not in words and (words[1:] or not yes or word in (*_columns.YES_NO, "1")):
-        raise ValueError(f"the labels are {words}: say which means yes, with yes=")
-    # Labels that all agree may all mean no. A slip begins like its word, as few opposites do.
-    alike = get_close_matches(word, [each for each in words if each[0] == word[:1]], cutoff=0.51)
-    if alike and word not in words:
-        raise ValueError(
-            f"yes is {yes!r}, but every label is {alike[0]!r}. Correct yes, or write them as no"
-        )
+    if words and word not in words:
+        if words[1:] or not yes or usual:
+            raise ValueError(f"the labels are {words}: say which means yes, with yes=")
+        # Labels that all agree may all mean no. A slip begins like its word, as few opposites do.
+        short, long = sorted([word, *words], key=len)
+        if get_close_matches(short, [long[: len(short) + 1]]) and short[:1] == long[0]:
+            raise ValueError(
+                f"yes is {yes!r}, but every label is {words[0]!r}. Correct yes, or write them as no"
+            )
     return _columns.YES_NO | {each: int(each == word) for each in words}
 
 
-def _known_rows(given: Array, rounds: list[Round], q: Array) -> Indices:
-    """The rows that came with a label. The weights hold only if they are still the same."""
-    for each in rounds:  # a sheet's labels may since have been pasted into that column
-        given[each.each("row")] = np.nan
-    rows = np.flatnonzero(~np.isnan(given) & (q > 0))
-    if rounds and (plan := rounds[0].plan)["known"]:
-        gained = len(rows) > plan["known_count"]
-        if gained or np.count_nonzero(q) - len(rows) > plan["left"]:
-            raise ValueError(
-                f"column {plan['known']!r} had {plan['known_count']:,} labels at first, and has "
-                f"{'gained others' if gained else 'lost some'}. Use the original pool"
-            )
-    return rows
+def _known_rows(pool: pd.DataFrame, known: str, rounds: list[Round], q: Array) -> Indices:
+    """The rows that came with a label. A sheet's labels may since have been pasted among them."""
+    has_label = _columns.label_cells(column_of(pool, known)).notna().to_numpy() & (q > 0)
+    for each in rounds:
+        has_label[each.each("row")] = False
+    return np.flatnonzero(has_label)
 
 
 def gather(
@@ -148,13 +157,13 @@ def gather(
 ) -> Labels:
     """Every label with its weight, as `fit_sheet` describes. Rows where q is zero are left out."""
     meanings = _meanings(words_of(rounds, pool, known) if kind == "yes/no" else [], yes)
-    given = np.full(len(q), np.nan)
+    rows, given = np.zeros(0, np.intp), np.zeros(0)
     if known is not None:
-        given[:] = as_labels(column_of(pool, known), kind, meanings)
-    rows = _known_rows(given, rounds, q)
+        rows = _known_rows(pool, known, rounds, q)
+        given = as_labels(column_of(pool, known), kind, meanings)[rows]
     # For another population, even a certain row is only a sample, and its noise counts.
     noisy = bool(rounds and rounds[0].plan["tilt"])
-    parts = [(rows, given[rows], q[rows], noisy * q[rows], np.full(len(rows), KNOWN))]
+    parts = [(rows, given, q[rows], noisy * q[rows], np.full(len(rows), KNOWN))]
     answers = [as_labels(each.cells, kind, meanings) for each in rounds]
     left, planned = (np.array([each.plan[key] for each in rounds]) for key in ("left", "n"))
     # A row that a later model leaves out needs no label, so it does not count as missing.

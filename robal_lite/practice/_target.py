@@ -41,13 +41,14 @@ def coding_for(
     if theirs.empty or not among.any():
         raise ValueError("target hardly overlaps the pool: it has no full row, or no shared level")
     coding, values = Coding.of(pool, model, among)
+    covered = coding.covers(values)
     for (
         name,
         absent,
     ) in coding.absent.items():  # the pool's rare rows cannot stand for a common level
         counts = theirs[name].value_counts()
-        absent += sorted(set(counts.index[counts > model.rare]) - set(values[name]))
-    return coding, values, _fit_tilt(coding, values[coding.covers(values)], theirs)
+        absent += sorted(set(counts.index[counts > model.rare]) - set(values[name][covered]))
+    return coding, values, _fit_tilt(coding, values[covered], theirs)
 
 
 def _fit_tilt(coding: Coding, pool: pd.DataFrame, target: pd.DataFrame) -> Tilt:

@@ -41,6 +41,8 @@ class Fit:
         How many of the chosen rows were left out for want of a label.
     unlabelled : int
         How many rows are left to label.
+    machine : str or None
+        The column of predictions that corrected the labels.
     root : ndarray, shape (d, d)
         The covariance of the estimate is ``root.T @ root``.
     """
@@ -52,6 +54,7 @@ class Fit:
     misses: Array = field(repr=False)
     missing: int
     unlabelled: int
+    machine: str | None
     root: Array = field(repr=False)
     _coding: Coding = field(repr=False)
     _labels: Labels = field(repr=False)
@@ -230,9 +233,13 @@ def fit_sheet(
     coding = records.coding_of(last)
     model = coding.model if model is None else model
     models = [model, *(records.coding_of(each.plan).model for each in rounds)]
-    if all(each == model for each in models) and not (first["known"] or last["prediction"]):
+    if all(each == model for each in models) and not (first["known"] or first["prediction"]):
         values = None if pool is None else records.pool_values(pool, first)
-        q = None if pool is None else population_weights(coding, values, first["tilt"])
+        q = (
+            None
+            if pool is None
+            else population_weights(records.coding_of(first), values, first["tilt"])
+        )
         labels = _study.gather(rounds, pool, None, np.ones(first["N"]), model.label, yes)
         labelled = pd.concat([each.values for each in rounds]).loc[labels.rows]
         unlabelled = last["left"] - last["n"]
@@ -246,11 +253,11 @@ def fit_sheet(
     F, family, u = _fittable_features(coding, labelled), FAMILIES[model.label], None
     if np.all(labels.draws == _study.KNOWN):
         raise ValueError(f"no chosen row has a label; fill in the sheet's column {records.LABEL!r}")
+    machine = _first_machine(pool, first)
     if q is not None:
         everyone = coding.features(values).to_numpy()
-        if last["prediction"]:
-            u = unexplained(as_predictions(column_of(pool, last["prediction"])), everyone, q)
-
+        if machine:
+            u = unexplained(as_predictions(column_of(pool, machine)), everyone, q)
     fit = weighted_fit(F.to_numpy(), labels, family, None if u is None else u[labels.rows])
     coefficients, root, notes = coefficient_table(fit, labels, F.columns)
     if q is None:  # with no pool to predict, the labels' own mean must do
@@ -260,6 +267,11 @@ def fit_sheet(
     else:
         mean = population_mean(fit, labels, everyone, q / q.sum(), family)
         notes = _notes_on_pool(pool, values, q, first) + notes
+    if last["prediction"] != machine:
+        notes.append(
+            f"Column {last['prediction']!r} is not what the first round saw, and may have learnt "
+            "its labels. So it does not correct the fit."
+        )
     if missing := sum(each.missing for each in rounds):
         notes.insert(0, f"{missing:,} chosen rows have no label. That may bias the fit.")
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -272,12 +284,21 @@ def fit_sheet(
         misses,
         missing,
         unlabelled,
+        machine,
         root,
         coding,
         labels,
         bool(first["tilt"]),
         any(each.missing == "omit" for each in models),
     )
+
+
+def _first_machine(pool: pd.DataFrame | None, first: records.Record) -> str | None:
+    """The column of predictions, if it is as it was before any label was drawn."""
+    if not (name := first["prediction"]):
+        return None
+    now = records.landmarks(pool, [name])
+    return name if now and now == first.get("machine", now) else None
 
 
 def _fittable_features(coding: Coding, labelled: pd.DataFrame) -> pd.DataFrame:

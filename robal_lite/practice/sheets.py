@@ -53,7 +53,8 @@ def choose_rows(
         A column in which some rows have their label already. Each stands for itself alone.
     prediction : str, optional
         A column with a machine's prediction of every label: best a probability, for a yes or no.
-        It stays off the sheet, so that it cannot sway whoever labels.
+        It stays off the sheet, so that it cannot sway whoever labels. It also corrects the fit, if
+        it is the column that the first round saw. A later one may have learnt the labels by heart.
     target : DataFrame, optional
         The population to predict for, with the model's columns, if it is not the pool. It is
         refused if the two hardly overlap. Later rounds keep the first's `known` and `target`.
@@ -120,12 +121,13 @@ def choose_rows(
         "N": len(pool),
         "left": len(free),
         "pool": records.fingerprint(values),
-        "others": records.landmarks(pool, _witnesses(pool, (*model.columns, known), prediction)),
+        "others": records.landmarks(pool, _witnesses(pool, model, known, prediction)),
         "draw": zlib.crc32(f"{np.sort(rows).tolist()} {nu} {model}".encode()),
         "after": [each.plan["draw"] for each in rounds],
         "known": known,
         "known_count": int(np.sum(labels.draws == _study.KNOWN)),
         "prediction": prediction,
+        "machine": records.landmarks(pool, [prediction] if prediction else []),
         "tilt": tilt,
     }
     weights = q[rows] / chances
@@ -137,17 +139,24 @@ def choose_rows(
     return pd.concat([front, copies, back], axis=1)
 
 
-def _witnesses(pool: pd.DataFrame, used: tuple, prediction: str | None) -> list[str]:
+def _witnesses(
+    pool: pd.DataFrame, model: Model, known: str | None, prediction: str | None
+) -> list[str]:
     """An identifier, or else three other columns, by which a change in the rows' order will show.
 
     Gaps may be filled, predictions renewed and dates spelled anew, so such columns come last.
     """
+    used = {*model.columns, known, prediction if model.columns else None}
     others = {str(name): column for name, column in pool.items() if str(name) not in used}
     changeable = {name for name, c in others.items() if c.hasnans or c.dtype.kind == "M"}
     steady = [name for name in others if name not in {prediction, *changeable}][:3]
-    for name in steady:
-        if others[name].head(1000).astype(str).is_unique:
-            return [name]
+    tops = {name: others[name].head(1000) for name in steady}
+    if unique := {name: top for name, top in tops.items() if top.astype(str).is_unique}:
+        # A mere numbering of the rows may be made again after a sort.
+        numbering = {
+            n for n, c in unique.items() if c.dtype.kind in "iu" and c.is_monotonic_increasing
+        }
+        return [name for name in unique if name not in numbering][:1] or steady
     return list(dict.fromkeys([*steady, *others]))[:3]
 
 

@@ -263,8 +263,16 @@ def test_a_level_is_the_same_in_a_file_that_holds_only_some_levels(cells):
 
 def test_a_mistyped_yes_does_not_turn_every_yes_into_a_no(pool):
     sheet = choose_rows(pool, Model(label="yes/no"), 20, rng=0)
-    for label, slip in [("sick", "sik"), ("Positive", "pos"), ("relevant", "relevent")]:
+    for label, slip in [
+        ("sick", "sik"),
+        ("Positive", "pos"),
+        ("malignant", "M"),
+        ("m", "malignant"),
+        ("relevant", "relevent"),
+    ]:
         with pytest.raises(ValueError, match=f"every label is '{label.lower()}'"):
             fit_sheet(sheet.assign(label=label), pool, yes=slip)
+    with pytest.raises(ValueError, match="always means no"):
+        fit_sheet(sheet.assign(label=[0, 1] * 10), pool, yes=0)
     for label, opposite in [("well", "sick"), ("invalid", "valid"), ("safe", "spam")]:
         assert fit_sheet(sheet.assign(label=label), pool, yes=opposite).mean["estimate"] == 0

@@ -293,7 +293,8 @@ def test_a_narrow_pool_may_get_new_predictions_and_have_its_gaps_filled(pool):
     sheet = choose_rows(narrow, Model(), 20, prediction="m", rng=0).assign(label=np.arange(20))
     later = narrow.assign(m=pool["x"], label=sheet.set_index("pool_row")["label"])
     assert len(choose_rows(later, Model(), 5, after=sheet)) == 5
-    assert not fit_sheet(sheet, later).notes
+    (note,) = fit_sheet(sheet, later).notes
+    assert note.startswith("Column 'm' is not what the first round saw")
     with pytest.raises(ValueError, match="changed their order"):
         fit_sheet(sheet, later[::-1])
 
@@ -376,6 +377,7 @@ def test_a_known_word_for_yes_is_not_taken_for_a_no(pool):
 
 
 def test_an_identifier_vouches_for_the_order_whatever_else_is_edited(pool):
+    pool["id"] = [f"p{i}" for i in range(400)]
     pool.insert(0, "day", pd.date_range("2024-01-01", periods=400))
     sheets = study(pool, Model(), [20], 0)
     edited = pool.assign(day=pool["day"].astype(str)).drop(columns="x")
@@ -389,3 +391,38 @@ def test_rows_that_the_model_cannot_tell_apart_must_keep_their_order_too(pool):
         choose_rows(pool.sort_values(["region", "x"]), model, 20, after=sheets)
     sheets = study(pool, Model("x"), [20], 0)  # here the model's own column vouches for the order
     assert len(choose_rows(pool.assign(id=0), Model("x"), 20, after=sheets)) == 20
+
+
+def test_row_numbers_that_a_sort_has_renewed_vouch_for_nothing(pool):
+    sheets = study(pool, Model(), [20], 0)
+    with pytest.raises(ValueError, match="changed their order"):
+        choose_rows(pool.sort_values("x").assign(id=range(400)), Model(), 20, after=sheets)
+
+
+@pytest.mark.parametrize("column", ["m", "retrained"])
+def test_a_machine_that_has_learnt_the_first_labels_does_not_correct_the_fit(pool, column):
+    pool, model = pool.assign(m=0.5, x=pool["x"].round()), Model("x", label="yes/no")
+    (first,) = study(pool, model, [60], 0, prediction="m")
+    learnt = pool.assign(**{column: pool["y"].where(pool.index.isin(first["pool_row"]), 0.5) * 1.0})
+    second = choose_rows(learnt, model, 30, after=first, prediction=column, rng=0)
+    sheets = [first, second.assign(label=pool["y"].to_numpy()[second["pool_row"]])]
+    fit, without = fit_sheet(sheets, learnt), fit_sheet(sheets, pool)  # a constant corrects nothing
+    pd.testing.assert_series_equal(fit.mean, without.mean)
+    assert "does not correct the fit" in fit.notes[-1]
+
+
+def test_known_labels_that_were_added_do_not_hide_behind_omitted_rows(pool):
+    pool["x"], pool["old"] = pool["x"].mask(pool.index < 50), pool["y"].where(pool.index < 100)
+    sheets = study(pool, Model("x"), [20], 0, known="old")
+    with pytest.raises(ValueError, match="gained others"):
+        more = pool.assign(old=pool["y"].where(pool.index < 140))
+        fit_sheet(sheets, more, model=Model("x", missing="omit"))
+
+
+def test_a_deleted_row_that_was_drawn_again_is_named_when_it_comes_back(pool):
+    (first,) = study(pool[:40], Model(), [20], 0)
+    second = choose_rows(pool[:40], Model(), 21, after=first[1:], rng=0).assign(label=1)
+    with pytest.raises(
+        ValueError, match=rf"round 2 drew pool_row \[{first['pool_row'][0]}\] again"
+    ):
+        fit_sheet([first, second], pool[:40])
