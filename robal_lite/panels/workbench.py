@@ -216,7 +216,8 @@ class _Results:
 
     def _save_report(self, name: str) -> Path:
         page = _report.report(self.fit, self.rounds, self.outlook.value, self.yes_word)
-        return save_new(page, f"{name.removesuffix('.html')}.html")
+        stem = Path(name).name.removesuffix(".html")
+        return save_new(page, Path(name).with_name(f"{stem}.html"))
 
     def _save_predictions(self, name: str) -> Path:
         if (rows := (self.new_rows if self.new_rows.file else self.study.pool).given()) is None:

@@ -42,10 +42,7 @@ def coding_for(
         raise ValueError("target hardly overlaps the pool: it has no full row, or no shared level")
     coding, values = Coding.of(pool, model, among)
     covered = coding.covers(values)
-    for (
-        name,
-        absent,
-    ) in coding.absent.items():  # the pool's rare rows cannot stand for a common level
+    for name, absent in coding.absent.items():  # rare rows cannot stand for a common level
         counts = theirs[name].value_counts()
         absent += sorted(set(counts.index[counts > model.rare]) - set(values[name][covered]))
     return coding, values, _fit_tilt(coding, values[covered], theirs)

@@ -235,11 +235,8 @@ def fit_sheet(
     models = [model, *(records.coding_of(each.plan).model for each in rounds)]
     if all(each == model for each in models) and not (first["known"] or first["prediction"]):
         values = None if pool is None else records.pool_values(pool, first)
-        q = (
-            None
-            if pool is None
-            else population_weights(records.coding_of(first), values, first["tilt"])
-        )
+        at_first = records.coding_of(first)
+        q = None if pool is None else population_weights(at_first, values, first["tilt"])
         labels = _study.gather(rounds, pool, None, np.ones(first["N"]), model.label, yes)
         labelled = pd.concat([each.values for each in rounds]).loc[labels.rows]
         unlabelled = last["left"] - last["n"]
